@@ -1,0 +1,1 @@
+//! Rules, traces and plans: pure functions of the model.

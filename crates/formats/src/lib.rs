@@ -1,0 +1,1 @@
+//! Readers that turn evidence into the model, and writers of switch configuration.

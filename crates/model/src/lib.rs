@@ -1,0 +1,1 @@
+//! What rocectl knows about a fabric, and where it learnt it.

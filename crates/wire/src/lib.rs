@@ -1,0 +1,1 @@
+//! Frame codecs and capture summaries.
