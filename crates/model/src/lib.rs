@@ -1,1 +1,21 @@
 //! What rocectl knows about a fabric, and where it learnt it.
+
+pub mod counters;
+pub mod fabric;
+pub mod fact;
+pub mod finding;
+pub mod host;
+pub mod origin;
+pub mod raw;
+pub mod settings;
+pub mod text;
+pub mod toml_file;
+pub mod units;
+
+mod file_order;
+
+pub use fabric::Fabric;
+pub use fact::{Fact, Gap, Known};
+pub use finding::{Evidence, Finding, Severity, Subject};
+pub use origin::{Origin, Time};
+pub use units::{BitRate, Bytes, Dscp, Priority, PrioritySet, Tos, TrafficClass};

@@ -1,0 +1,206 @@
+//! Counters under names that are the same for every vendor, and their growth between readings.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use crate::fact::Known;
+use crate::origin::Origin;
+use crate::settings::{Settings, Visitor};
+use crate::units::{Interval, Priority};
+
+/// As seen from the port. A received pause means that the peer is slowing this port.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    Rx,
+    Tx,
+}
+
+impl Direction {
+    pub const BOTH: [Self; 2] = [Self::Rx, Self::Tx];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Counter {
+    /// All wire traffic of a priority.
+    Bytes(Direction, Priority),
+    Packets(Direction, Priority),
+    RdmaBytes(Direction),
+    RdmaPackets(Direction),
+    PfcFrames(Direction, Priority),
+    PfcMicros(Direction, Priority),
+    /// 802.3x pause.
+    GlobalPauseFrames(Direction),
+    GlobalPauseMicros(Direction),
+    /// Pause frames that the driver does not split by priority.
+    PortPauseFrames(Direction),
+    /// Dropped on receipt for lack of buffer.
+    Discards(Priority),
+    PortDiscards(Direction),
+    StallWarnings,
+    /// Stall prevention fired: the NIC stopped pausing and may have dropped.
+    StallTimeouts,
+    CrcErrors,
+    SymbolErrors,
+    IcrcErrors,
+    /// Repaired by FEC: nothing was lost.
+    CorrectedBits,
+    LinkDowns,
+    OversizePackets,
+    PcieErrors(Direction),
+    /// Seconds in which PCIe reads stalled for over 30% of the time.
+    PcieReadStalls,
+    PcieWriteStalls,
+    /// RoCE packets received with a congestion mark.
+    EcnMarked,
+    CnpSent,
+    /// Of those sent, the ones that loss caused and not marks.
+    SlowRestartCnps,
+    CnpHandled,
+    CnpIgnored,
+    /// The responder saw a gap.
+    OutOfSequence,
+    /// The requester was told of a gap.
+    SequenceNaks,
+    /// The requester missed a read response.
+    ImpliedNaks,
+    AckTimeouts,
+    EarlyRetransmits,
+    RetriesExceeded,
+    Duplicates,
+    /// A message arrived with no receive posted: the application's fault.
+    NoReceivePosted,
+    RnrNaks,
+}
+
+/// The readings of one port's counters.
+#[derive(Debug, Clone, Default)]
+pub struct Counters(BTreeMap<Counter, Vec<Known<u64>>>);
+
+/// How much a counter rose from its first reading to its last.
+#[derive(Debug, Clone)]
+pub struct Growth<'a> {
+    /// A lower bound if the counter was reset.
+    pub amount: u64,
+    pub elapsed: Option<Interval>,
+    pub was_reset: bool,
+    pub first: &'a Known<u64>,
+    pub last: &'a Known<u64>,
+}
+
+impl Growth<'_> {
+    pub fn per_second(&self) -> Option<f64> {
+        self.elapsed.map(|elapsed| self.amount as f64 / elapsed.seconds())
+    }
+}
+
+/// Longer series are thinned, which keeps their ends and so their growth.
+const MOST_READINGS: usize = 256;
+
+impl Counters {
+    pub fn record(&mut self, counter: Counter, value: u64, origin: Origin) {
+        let series = self.0.entry(counter).or_default();
+        // Where nothing else gives the order, the larger value is the later one.
+        let is_later = |old: &Known<u64>| old.origin.order(&origin).unwrap_or(old.value.cmp(&value)).is_gt();
+        let place = series.iter().rposition(|old| !is_later(old)).map_or(0, |index| index + 1);
+        series.insert(place, Known { value, origin });
+        if series.len() > MOST_READINGS {
+            let mut keep = false;
+            series.retain(|_| {
+                keep = !keep;
+                keep
+            });
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Counter> + '_ {
+        self.0.keys().copied()
+    }
+
+    /// The readings, oldest first.
+    pub fn series(&self, counter: Counter) -> &[Known<u64>] {
+        self.0.get(&counter).map_or(&[], Vec::as_slice)
+    }
+
+    /// The latest total.
+    pub fn total(&self, counter: Counter) -> Option<&Known<u64>> {
+        self.series(counter).last()
+    }
+
+    /// `None` without two readings.
+    pub fn growth(&self, counter: Counter) -> Option<Growth<'_>> {
+        let series = self.series(counter);
+        let [first, .., last] = series else { return None };
+        let elapsed = last.origin.since(&first.origin);
+        let mut growth = Growth { amount: 0, elapsed, was_reset: false, first, last };
+        for pair in series.windows(2) {
+            let step = step(pair[0].value, pair[1].value);
+            growth.was_reset |= step.is_none();
+            growth.amount = growth.amount.saturating_add(step.unwrap_or(pair[1].value));
+        }
+        Some(growth)
+    }
+}
+
+/// The rise between two readings, or `None` if the counter was reset.
+///
+/// Many are 32 bits wide: a fall from the top quarter of that range to the bottom one is a wrap.
+pub fn step(before: u64, after: u64) -> Option<u64> {
+    const WRAP: u64 = 1 << 32;
+    let wrapped = (WRAP / 4 * 3..WRAP).contains(&before) && after < WRAP / 4;
+    if wrapped { Some(WRAP - before + after) } else { after.checked_sub(before) }
+}
+
+impl Settings for Counters {
+    /// Counters are not settings: there is nothing to compare or to be in conflict.
+    fn visit(&self, _: &dyn Display, _: &mut Visitor<'_>) {}
+
+    fn absorb(&mut self, other: &Self) {
+        for (&counter, series) in &other.0 {
+            for reading in series {
+                self.record(counter, reading.value, reading.origin.clone());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::origin::Time;
+
+    fn every_second(values: impl IntoIterator<Item = u64>) -> Counters {
+        let mut counters = Counters::default();
+        for (second, value) in (0..).zip(values) {
+            let origin = Origin::new("f", None, "").with_time(Some(Time::Wall(second * 1_000_000_000)));
+            counters.record(Counter::OutOfSequence, value, origin);
+        }
+        counters
+    }
+
+    fn growth(values: impl IntoIterator<Item = u64>) -> Option<(u64, bool, Option<f64>)> {
+        let counters = every_second(values);
+        counters
+            .growth(Counter::OutOfSequence)
+            .map(|growth| (growth.amount, growth.was_reset, growth.per_second()))
+    }
+
+    #[test]
+    fn one_reading_has_no_growth() {
+        assert_eq!(growth([7]), None);
+    }
+
+    #[test]
+    fn survives_wraps_and_resets() {
+        assert_eq!(growth([u64::from(u32::MAX) - 4, 5]), Some((10, false, Some(10.0))));
+        assert_eq!(growth([900_000, 0, 4]), Some((4, true, Some(2.0))));
+    }
+
+    #[test]
+    fn a_long_series_keeps_its_growth() {
+        assert_eq!(growth((0..=1000).map(|n| n * 3)), Some((3000, false, Some(3.0))));
+    }
+}

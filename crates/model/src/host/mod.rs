@@ -1,0 +1,86 @@
+//! A host as the evidence shows it.
+
+mod dcqcn;
+mod firmware;
+mod netdev;
+mod pci;
+mod port;
+mod qos;
+mod rdma;
+
+use std::collections::BTreeMap;
+
+pub use dcqcn::{Dcqcn, DcqcnParameter};
+pub use firmware::{Firmware, FirmwareSetting, FirmwareValue};
+pub use netdev::{Netdev, NetdevKind, Pause, Peer, Vendor};
+pub use pci::{PciAddress, PciDevice, PcieLink};
+pub use port::HostPort;
+pub use qos::{BufferSizes, ClassSettings, DcbxDialect, DcbxOwner, DscpMap, Qos, RateCap, Scheduling, Trust};
+pub use rdma::{Gid, GidEntry, LinkLayer, QueuePair, RdmaPort, RdmaPortName, RoceVersion, TosRule};
+
+use crate::fact::Fact;
+use crate::settings;
+
+/// The key for a host, netdev or RDMA device that the evidence does not name.
+pub const UNNAMED: &str = "";
+
+#[derive(Debug, Clone, Default)]
+pub struct Host {
+    pub name: String,
+    pub devices: Devices,
+    pub system: System,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Devices {
+    pub netdevs: BTreeMap<String, Netdev>,
+    pub rdma_ports: BTreeMap<RdmaPortName, RdmaPort>,
+    pub pci: BTreeMap<PciAddress, PciDevice>,
+    /// By the name that `mlxconfig -d` was given, which may be a PCI address, an RDMA device or a path.
+    pub firmware: BTreeMap<String, Firmware>,
+}
+
+settings!(Devices { netdevs: "", rdma_ports: "", pci: "PCI", firmware: "firmware" });
+
+/// What belongs to no one device.
+#[derive(Debug, Clone, Default)]
+pub struct System {
+    pub kernel: Fact<String>,
+    pub lldpad_running: Fact<bool>,
+    /// Whether the evidence was collected by root.
+    pub privileged: Fact<bool>,
+    /// How commands that `check` ran ended, by command line; only those that failed.
+    pub failed_commands: BTreeMap<String, Fact<String>>,
+}
+
+settings!(System {
+    kernel: "kernel",
+    lldpad_running: "lldpad",
+    privileged: "collected as root",
+    failed_commands: "command",
+});
+
+impl Host {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub fn netdev_mut(&mut self, name: &str) -> &mut Netdev {
+        self.devices.netdevs.entry(name.to_owned()).or_default()
+    }
+
+    pub fn rdma_port_mut(&mut self, device: &str, port: u8) -> &mut RdmaPort {
+        self.devices.rdma_ports.entry(RdmaPortName { device: device.to_owned(), port }).or_default()
+    }
+
+    pub fn pci_mut(&mut self, address: PciAddress) -> &mut PciDevice {
+        self.devices.pci.entry(address).or_default()
+    }
+
+    /// Adds what was read about the same host under another name.
+    pub fn absorb(&mut self, other: &Self) {
+        use settings::Settings;
+        self.devices.absorb(&other.devices);
+        self.system.absorb(&other.system);
+    }
+}

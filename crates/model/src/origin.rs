@@ -1,0 +1,122 @@
+//! Where a fact came from, and when.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use crate::file_order;
+use crate::finding::Evidence;
+use crate::units::Interval;
+
+/// When a reading was taken, in nanoseconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Time {
+    /// Since the Unix epoch.
+    Wall(i64),
+    /// Since the start of its file, going by the `sleep` commands in it.
+    Elapsed(i64),
+}
+
+/// How firmly the evidence supports a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Read,
+    /// Read, but nothing in the text names the host or port that it is about.
+    Unattributed,
+    /// A documented default of the platform.
+    Default,
+    /// A default that no source confirms.
+    Assumed,
+}
+
+/// A quotation of the evidence. Cloning is cheap.
+#[derive(Debug, Clone)]
+pub struct Origin(Arc<Quote>);
+
+#[derive(Debug, Clone)]
+struct Quote {
+    source: Arc<str>,
+    line: Option<u32>,
+    text: Box<str>,
+    time: Option<Time>,
+    standing: Standing,
+}
+
+const LONGEST_QUOTE: usize = 400;
+
+impl Origin {
+    /// Quotes `text`, which must hold no secret.
+    pub fn new(source: impl Into<Arc<str>>, line: Option<u32>, text: &str) -> Self {
+        let text = text.trim();
+        let text = match text.floor_char_boundary(LONGEST_QUOTE) {
+            end if end < text.len() => format!("{}…", &text[..end]).into(),
+            _ => text.into(),
+        };
+        Self(Arc::new(Quote { source: source.into(), line, text, time: None, standing: Standing::Read }))
+    }
+
+    /// A value that holds because the evidence does not change it.
+    pub fn platform_default(platform: &str, text: &str) -> Self {
+        Self::new(format!("{platform} default"), None, text).with_standing(Standing::Default)
+    }
+
+    pub fn assumed(platform: &str, text: &str) -> Self {
+        Self::new(format!("{platform} default (assumed)"), None, text).with_standing(Standing::Assumed)
+    }
+
+    #[must_use]
+    pub fn with_time(mut self, time: Option<Time>) -> Self {
+        Arc::make_mut(&mut self.0).time = time;
+        self
+    }
+
+    #[must_use]
+    pub fn with_standing(mut self, standing: Standing) -> Self {
+        Arc::make_mut(&mut self.0).standing = standing;
+        self
+    }
+
+    pub fn source(&self) -> &str {
+        &self.0.source
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.0.line
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    pub fn time(&self) -> Option<Time> {
+        self.0.time
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.0.standing
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        Evidence { source: self.source().to_owned(), line: self.line(), text: self.text().to_owned() }
+    }
+
+    /// Which was read first: by clock, by place in one file, or by file name. `None` if nothing says.
+    pub fn order(&self, other: &Self) -> Option<Ordering> {
+        match (self.time(), other.time()) {
+            (Some(Time::Wall(a)), Some(Time::Wall(b))) if a != b => Some(a.cmp(&b)),
+            _ if self.source() == other.source() => Some(self.line().cmp(&other.line())),
+            _ => file_order::compare(self.source(), other.source()),
+        }
+    }
+
+    /// The time since an earlier reading, if the evidence gives it.
+    pub fn since(&self, earlier: &Self) -> Option<Interval> {
+        let nanos = match (earlier.time()?, self.time()?) {
+            (Time::Wall(start), Time::Wall(end)) => end.checked_sub(start)?,
+            (Time::Elapsed(start), Time::Elapsed(end)) if self.source() == earlier.source() => {
+                end.checked_sub(start)?
+            }
+            _ => return None,
+        };
+        u64::try_from(nanos).ok().filter(|&nanos| nanos > 0).map(Interval)
+    }
+}

@@ -1,0 +1,45 @@
+//! Raw evidence from a live host: what the kernel said, before any of it is interpreted.
+
+/// Everything collected from one host.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Snapshot {
+    pub host: String,
+    /// Oldest first. Later ones may hold only counters.
+    pub readings: Vec<Reading>,
+    /// What other programs printed, such as `mlxconfig` or the command that `check` ran.
+    pub outputs: Vec<Output>,
+}
+
+/// One pass over the host.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reading {
+    /// Nanoseconds since the Unix epoch.
+    pub time: i64,
+    pub entries: Vec<Entry>,
+}
+
+/// One file's content, or one field of a kernel reply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    /// A file's absolute path, or a name such as `dcb/eth0/pfc/enabled` for what has no file.
+    pub key: String,
+    pub value: Result<String, Failure>,
+}
+
+/// Why an entry could not be read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Failure {
+    Denied,
+    /// The file does not exist, or the driver lacks the operation.
+    Unsupported,
+    Other(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Output {
+    pub command: Vec<String>,
+    /// Standard output and standard error.
+    pub text: String,
+    /// `None` if it succeeded, else how it ended, such as `exit status 1`.
+    pub failure: Option<String>,
+}
