@@ -1,1 +1,3 @@
 //! Readers that turn evidence into the model, and writers of switch configuration.
+
+pub mod text;

@@ -1,0 +1,139 @@
+//! Removes what a terminal, a pager or a web page adds to a line.
+
+use std::borrow::Cow;
+
+/// The line as it looked on screen, without trailing blanks.
+pub fn clean(line: &str) -> Cow<'_, str> {
+    let line = line.trim_ascii_end();
+    if is_plain(line.as_bytes()) {
+        return line.into();
+    }
+    let mut text = without_pager_prompt(replay(line));
+    text.truncate(text.trim_end().len());
+    text.into()
+}
+
+/// Whether cleaning would change no line of this text, trailing blanks apart.
+pub(super) fn is_plain(bytes: &[u8]) -> bool {
+    // Not `all`: without an early exit the loop is vectorised.
+    let printable = bytes
+        .iter()
+        .fold(true, |ok, &byte| ok & ((b' '..=b'~').contains(&byte) | (byte == b'\t') | (byte == b'\n')));
+    let pager_at =
+        |dash: usize| PAGER_PROMPTS.iter().any(|(start, _)| bytes[dash..].starts_with(start.as_bytes()));
+    printable
+        && !memchr::memchr_iter(b'-', bytes).any(|dash| bytes.get(dash + 1) == Some(&b'-') && pager_at(dash))
+}
+
+/// A Markdown code fence, with or without a language.
+pub fn is_fence(line: &str) -> bool {
+    let line = line.trim_ascii();
+    let language = line.strip_prefix("```").or_else(|| line.strip_prefix("~~~"));
+    language.is_some_and(|rest| {
+        rest.trim_start_matches(['`', '~', ' ']).chars().all(|c| c.is_alphanumeric() || c == '-')
+    })
+}
+
+/// Plays the line on a one-row terminal.
+fn replay(line: &str) -> String {
+    let mut row: Vec<char> = Vec::with_capacity(line.len());
+    let mut cursor = 0usize;
+    let mut chars = line.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\u{1b}' => match chars.next() {
+                Some('[') => {
+                    let argument: String =
+                        std::iter::from_fn(|| chars.next_if(|c| ('\u{20}'..='\u{3f}').contains(c))).collect();
+                    let steps = argument.parse().unwrap_or(1usize);
+                    match chars.next() {
+                        Some('K' | 'J') if argument == "2" => (row, cursor) = (Vec::new(), 0),
+                        Some('K' | 'J') => row.truncate(cursor),
+                        Some('D') => cursor = cursor.saturating_sub(steps),
+                        Some('C') => cursor = row.len().min(cursor.saturating_add(steps)),
+                        Some('P') => drop(row.drain(cursor..row.len().min(cursor.saturating_add(steps)))),
+                        _ => {}
+                    }
+                }
+                // A window title, ended by a bell or by ESC \.
+                Some(']' | 'k') => {
+                    if chars.find(|&c| c == '\u{7}' || c == '\u{1b}') == Some('\u{1b}') {
+                        chars.next();
+                    }
+                }
+                Some('(' | ')') => drop(chars.next()),
+                _ => {}
+            },
+            // What follows a carriage return replaces the row; editors leave stray ones at the end.
+            '\r' if chars.peek().is_some_and(|&next| next != '\r' && next != '\u{1b}') => {
+                (row, cursor) = (Vec::new(), 0)
+            }
+            '\r' => cursor = 0,
+            '\u{8}' => cursor = cursor.saturating_sub(1),
+            '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2060}' => {}
+            c if c.is_control() && c != '\t' => {}
+            c => {
+                let c = plain_form(c);
+                match row.get_mut(cursor) {
+                    Some(cell) => *cell = c,
+                    None => row.push(c),
+                }
+                cursor += 1;
+            }
+        }
+    }
+    row.into_iter().collect()
+}
+
+/// Undoes the typography of word processors and chat tools.
+fn plain_form(c: char) -> char {
+    match c {
+        '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => ' ',
+        '\u{2018}' | '\u{2019}' => '\'',
+        '\u{201c}' | '\u{201d}' => '"',
+        '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        _ => c,
+    }
+}
+
+/// How each pager's prompt starts and ends.
+const PAGER_PROMPTS: [(&str, &str); 5] =
+    [("--More--(", ")"), ("--More--", ""), ("---(more", ")---"), ("---- More ----", ""), ("--more--", "")];
+
+fn without_pager_prompt(line: String) -> String {
+    let text = line.trim_start();
+    let after_prompt =
+        PAGER_PROMPTS.iter().find_map(|(start, end)| Some(text.strip_prefix(start)?.split_once(end)?.1));
+    after_prompt.map(str::to_owned).unwrap_or(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shows_what_the_screen_showed() {
+        for (saved, seen) in [
+            ("\u{feff}RX:\u{a0}off \r", "RX: off"),
+            ("\u{1b}]0;root@a: ~\u{7}\u{1b}[01;32mroot@a\u{1b}[00m:~# ls", "root@a:~# ls"),
+            ("\u{1b}[?2004l\rDCBX mode: OS controlled", "DCBX mode: OS controlled"),
+            ("ip lnik\u{8}\u{8}\u{8}\u{1b}[Kink", "ip link"),
+            (" --More-- \r          \r  mtu 9216", "  mtu 9216"),
+            (
+                "--More--\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}        \u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}\u{8}end",
+                "end",
+            ),
+            ("---(more 41%)---", ""),
+            ("--More--(12%)", ""),
+            ("text\r\u{1b}[0m", "text"),
+        ] {
+            assert_eq!(clean(saved), seen, "{saved:?}");
+        }
+    }
+
+    #[test]
+    fn fences() {
+        assert!(is_fence("```") && is_fence("  ```shell-session") && is_fence("~~~ json"));
+        assert!(!is_fence("```mtu 9000```"));
+    }
+}

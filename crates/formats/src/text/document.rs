@@ -1,0 +1,73 @@
+use std::sync::Arc;
+
+use rocectl_model::Origin;
+
+use super::clean::{clean, is_fence, is_plain};
+use super::decode::{Encoding, decode_bytes};
+
+/// A whole file, decoded and cleaned. Its lines have the numbers that they had when saved.
+#[derive(Debug, Clone)]
+pub struct Document {
+    pub source: Arc<str>,
+    pub text: String,
+    /// The encoding that was guessed, if it was not Unicode.
+    pub guessed_encoding: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Line<'a> {
+    /// From 1.
+    pub number: u32,
+    pub text: &'a str,
+}
+
+impl Document {
+    pub fn new(source: &str, bytes: &[u8]) -> Self {
+        let mut guess = None;
+        let decoded = match Encoding::sniff(bytes) {
+            Encoding::Utf16(encoding) => encoding.decode(bytes).0,
+            Encoding::Bytes | Encoding::Binary => decode_bytes(bytes, &mut guess),
+        };
+        let has_fence = ["```", "~~~"]
+            .iter()
+            .any(|fence| memchr::memmem::find(decoded.as_bytes(), fence.as_bytes()).is_some());
+        let text = if !has_fence && is_plain(decoded.as_bytes()) {
+            decoded.into_owned()
+        } else {
+            clean_lines(&decoded)
+        };
+        Self { source: source.into(), text, guessed_encoding: guess.map(encoding_rs::Encoding::name) }
+    }
+
+    /// The lines, without trailing blanks.
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> + Clone {
+        (1..).zip(self.text.lines()).map(|(number, text)| Line { number, text: text.trim_end() })
+    }
+
+    pub fn quote(&self, line: Line<'_>) -> Origin {
+        Origin::new(self.source.clone(), Some(line.number), line.text)
+    }
+}
+
+fn clean_lines(text: &str) -> String {
+    let mut cleaned = String::with_capacity(text.len());
+    for line in text.split_terminator(if text.contains('\n') { '\n' } else { '\r' }).map(clean) {
+        if !is_fence(&line) {
+            cleaned.push_str(&line);
+        }
+        cleaned.push('\n');
+    }
+    cleaned
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cleaning_keeps_line_numbers() {
+        let document = Document::new("ticket.md", b"\xef\xbb\xbf```json\r\n\x1b[1m{}\x1b[0m\r\n```\r\n");
+        let lines: Vec<_> = document.lines().map(|line| (line.number, line.text)).collect();
+        assert_eq!(lines, [(1, ""), (2, "{}"), (3, "")]);
+    }
+}

@@ -1,0 +1,9 @@
+//! Turns files as people save them into clean lines, keeping their line numbers.
+
+mod clean;
+mod decode;
+mod document;
+
+pub use clean::{clean, is_fence};
+pub use decode::{Encoding, LONGEST_LINE, LineStream};
+pub use document::{Document, Line};
