@@ -1,1 +1,21 @@
-fn main(){}
+//! The `rocectl` command: arguments, files, processes and reports.
+
+mod cli;
+mod commands;
+mod options;
+mod output;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    match cli::Cli::parse().run() {
+        Ok(status) => status.into(),
+        Err(error) => {
+            output::complain(&error);
+            ExitCode::from(2)
+        }
+    }
+}

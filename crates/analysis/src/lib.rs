@@ -1,1 +1,4 @@
 //! Rules, traces and plans: pure functions of the model.
+
+pub mod engine;
+pub mod rules;

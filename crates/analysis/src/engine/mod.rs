@@ -1,0 +1,11 @@
+//! Runs the rules and folds their verdicts into a report.
+
+mod context;
+mod recorder;
+mod report;
+mod rule;
+
+pub use context::{Context, Options};
+pub use recorder::Recorder;
+pub use report::{OpenQuestion, Report, ReportVerdict, check, run};
+pub use rule::{Check, Coverage, Fault, Outcome, Rule, Stage, Undecided, Verdict};

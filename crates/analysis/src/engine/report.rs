@@ -1,0 +1,111 @@
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+use rocectl_model::{Fabric, Finding, Severity, Subject};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Check, Context, Coverage, Options, Recorder, Rule};
+
+/// The result of `check`.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Report {
+    /// The most severe first, and among those causes before symptoms.
+    pub findings: Vec<Finding>,
+    /// Rules that matter and that the evidence does not settle.
+    pub undecided: Vec<OpenQuestion>,
+    /// Further checks that more evidence would allow. They do not affect the verdict.
+    pub unchecked: Vec<OpenQuestion>,
+    /// How many times a rule held for a subject.
+    pub passed: usize,
+    pub verdict: ReportVerdict,
+    /// Where the view ends.
+    pub not_seen: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct OpenQuestion {
+    pub rule: String,
+    pub subjects: Vec<Subject>,
+    /// What is missing.
+    pub reason: String,
+    /// The commands that would settle it, one a line.
+    pub next: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportVerdict {
+    /// No error, and nothing that matters is unknown.
+    Ok,
+    /// At least one error.
+    Faults,
+    /// No error, but something that matters could not be read.
+    Incomplete,
+}
+
+/// Judges a fabric by every rule.
+pub fn check(fabric: &Fabric, options: &Options) -> Report {
+    run(&Context::new(fabric, options), crate::rules::all())
+}
+
+pub fn run<'r>(context: &Context<'_>, rules: impl Iterator<Item = &'r Rule>) -> Report {
+    let mut rules: Vec<&Rule> =
+        rules.filter(|rule| !context.options.ignore.iter().any(|id| id == rule.id)).collect();
+    rules.sort_by_key(|rule| rule.stage);
+    let mut report = Report {
+        findings: Vec::new(),
+        undecided: Vec::new(),
+        unchecked: Vec::new(),
+        passed: 0,
+        verdict: ReportVerdict::Ok,
+        not_seen: not_seen(context),
+    };
+    let mut findings_of: HashMap<&str, std::ops::Range<usize>> = HashMap::default();
+    for rule in rules {
+        let causes = rule
+            .explained_by
+            .iter()
+            .filter_map(|id| findings_of.get(id))
+            .flat_map(|range| &report.findings[range.clone()]);
+        let explained: HashSet<Subject> = causes
+            .filter(|cause| cause.severity > Severity::Info)
+            .flat_map(|cause| cause.subjects.clone())
+            .collect();
+        let (passed, findings, questions) = judge(rule, context, Recorder::new(explained)).finish(rule.id);
+        report.passed += passed;
+        findings_of.insert(rule.id, report.findings.len()..report.findings.len() + findings.len());
+        report.findings.extend(findings);
+        match rule.coverage {
+            Coverage::Essential => report.undecided.extend(questions),
+            Coverage::Optional => report.unchecked.extend(questions),
+        }
+    }
+    report.findings.sort_by_key(|finding| Reverse(finding.severity));
+    if report.findings.first().is_some_and(|finding| finding.severity == Severity::Error) {
+        report.verdict = ReportVerdict::Faults;
+    } else if !report.undecided.is_empty() {
+        report.verdict = ReportVerdict::Incomplete;
+    }
+    report
+}
+
+fn judge(rule: &Rule, context: &Context<'_>, mut recorder: Recorder) -> Recorder {
+    match rule.check {
+        Check::Fabric(check) => check(context, &mut recorder),
+        Check::Port(check) => {
+            for port in context.roce_ports() {
+                recorder.record_with(|| vec![port.subject()], check(context, port));
+            }
+        }
+    }
+    recorder
+}
+
+fn not_seen(context: &Context<'_>) -> Vec<String> {
+    let mut limits = vec!["the switches were not seen".to_owned()];
+    if context.fabric.hosts.len() == 1 {
+        limits.push("no other host was seen".to_owned());
+    }
+    limits
+}

@@ -1,0 +1,166 @@
+use rocectl_model::host::HostPort;
+use rocectl_model::{Evidence, Fact, Gap, Known, Origin, Severity};
+
+use super::{Context, Recorder};
+
+/// One thing that can be wrong. Its file holds its check and its manual page.
+pub struct Rule {
+    /// Public and permanent.
+    pub id: &'static str,
+    /// One line, without a full stop.
+    pub summary: &'static str,
+    /// Markdown paragraphs: why it matters, when it is an error, and how to fix it.
+    pub manual: &'static str,
+    pub stage: Stage,
+    pub coverage: Coverage,
+    /// Rules whose finding on the same subject already says what this one would.
+    pub explained_by: &'static [&'static str],
+    pub check: Check,
+}
+
+/// A rule's place between cause and symptom, which orders findings of equal severity.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Whether RDMA can run at all, and between whom.
+    Access,
+    /// Who decides the settings.
+    Ownership,
+    /// Which priority RoCE gets.
+    Marking,
+    /// Whether that priority is lossless.
+    FlowControl,
+    /// Buffers, scheduling and congestion control.
+    Congestion,
+    /// Ceilings on speed that are not congestion.
+    Speed,
+    /// What counters, logs and captures show.
+    Symptom,
+    /// The evidence itself.
+    Evidence,
+}
+
+/// What it means for the report when a rule cannot be decided.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// The report is incomplete.
+    Essential,
+    /// The report lists it as a further check.
+    Optional,
+}
+
+pub enum Check {
+    /// Judges each host port that may carry RoCE, passing over unused and InfiniBand ones.
+    Port(fn(&Context<'_>, &HostPort<'_>) -> Outcome),
+    /// Picks its own subjects.
+    Fabric(fn(&Context<'_>, &mut Recorder)),
+}
+
+/// `?` on a missing fact leaves the rule undecided for that subject alone.
+pub type Outcome = Result<Verdict, Undecided>;
+
+#[derive(Debug, Clone)]
+pub enum Verdict {
+    Pass,
+    NotApplicable,
+    Fault(Fault),
+}
+
+/// A finding on one subject. Those with the same rule, severity and cause fold into one.
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub severity: Severity,
+    /// Whole sentences that name no subject and no figure peculiar to one.
+    pub cause: String,
+    /// Whole sentences about this subject alone.
+    pub detail: String,
+    /// Lines of advice, and of commands indented by two spaces.
+    pub fix: Vec<String>,
+    pub evidence: Vec<Evidence>,
+}
+
+impl Fault {
+    pub fn new(severity: Severity, cause: impl Into<String>) -> Self {
+        Self { severity, cause: cause.into(), detail: String::new(), fix: Vec::new(), evidence: Vec::new() }
+    }
+
+    pub fn error(cause: impl Into<String>) -> Self {
+        Self::new(Severity::Error, cause)
+    }
+
+    pub fn warning(cause: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, cause)
+    }
+
+    pub fn info(cause: impl Into<String>) -> Self {
+        Self::new(Severity::Info, cause)
+    }
+
+    #[must_use]
+    pub fn detail(mut self, sentence: impl AsRef<str>) -> Self {
+        self.detail = format!("{} {}", self.detail, sentence.as_ref()).trim().to_owned();
+        self
+    }
+
+    #[must_use]
+    pub fn advise(mut self, advice: impl Into<String>) -> Self {
+        self.fix.push(advice.into());
+        self
+    }
+
+    /// Adds commands, one a line. Names from the input must have passed through `shell_word`.
+    #[must_use]
+    pub fn command(mut self, commands: impl AsRef<str>) -> Self {
+        self.fix.extend(commands.as_ref().lines().map(|command| format!("  {command}")));
+        self
+    }
+
+    #[must_use]
+    pub fn cite<T>(self, known: &Known<T>) -> Self {
+        self.quote([&known.origin])
+    }
+
+    /// Cites a fact if it is known.
+    #[must_use]
+    pub fn cite_fact<T>(self, fact: &Fact<T>) -> Self {
+        self.quote(fact.origin())
+    }
+
+    #[must_use]
+    pub fn quote<'a>(mut self, origins: impl IntoIterator<Item = &'a Origin>) -> Self {
+        self.evidence.extend(origins.into_iter().map(Origin::evidence));
+        self
+    }
+}
+
+impl From<Fault> for Outcome {
+    fn from(fault: Fault) -> Self {
+        Ok(Verdict::Fault(fault))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Undecided {
+    /// What is missing, such as `PFC was not read`. It names no subject.
+    pub reason: String,
+    /// The commands that would settle it, one a line.
+    pub next: String,
+}
+
+impl Undecided {
+    pub fn new(reason: impl Into<String>, next: impl Into<String>) -> Self {
+        Self { reason: reason.into(), next: next.into() }
+    }
+
+    /// For a setting called `what`, such as `the trust mode`.
+    pub fn because(what: &str, gap: &Gap, next: impl Into<String>) -> Self {
+        let why = match gap {
+            Gap::NotCollected => "was not seen",
+            Gap::Unsupported => "is not offered by this driver or platform",
+            Gap::Denied => "can be read only by root",
+            Gap::Unread(_) => "depends on a line that was not understood",
+            Gap::NoKnownDefault => "is left at a default that is not documented",
+            Gap::Conflict => "has conflicting readings",
+        };
+        Self::new(format!("{what} {why}"), next)
+    }
+}

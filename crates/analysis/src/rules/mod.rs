@@ -1,0 +1,13 @@
+//! The rules, one a file, in a folder for each kind of evidence.
+
+use crate::engine::Rule;
+
+const GROUPS: &[&[&Rule]] = &[];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    GROUPS.iter().flat_map(|group| group.iter().copied())
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}

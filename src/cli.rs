@@ -1,0 +1,41 @@
+//! The list of commands. Each one's arguments and help are in its own module.
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::commands;
+use crate::options::Status;
+
+/// Finds out why a lossless RoCEv2 network is slow or drops packets, fixes it safely, and keeps it that way
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  rocectl check               Audit this host
+  rocectl check ticket.txt    Audit terminal output that someone pasted
+
+Exit status: 0 nothing at or above --fail-on; 1 such a finding; 2 the job could not be done.";
+
+#[derive(Subcommand)]
+enum Command {
+    // Inspect
+    Explain(commands::explain::Args),
+    // Change
+
+    // Observe
+
+    // Predict
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Status> {
+        match self.command {
+            Command::Explain(args) => args.run(),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+use rocectl_model::text::printable;
+use rocectl_model::{Evidence, Finding, Severity};
+
+use super::{paragraph, subjects};
+use crate::output::{BOLD, CYAN, DIM, RED, YELLOW, styled};
+
+/// Text shows this many commands in a row; JSON has them all.
+const MOST_COMMANDS: usize = 8;
+const MOST_QUOTES: usize = 10;
+
+pub fn findings(findings: &[Finding]) -> String {
+    findings.iter().map(finding).collect()
+}
+
+fn finding(finding: &Finding) -> String {
+    let style = match finding.severity {
+        Severity::Error => RED,
+        Severity::Warning => YELLOW,
+        Severity::Info => CYAN,
+    };
+    let heading = styled(style, format!("{}[{}]", finding.severity, finding.rule));
+    let mut text = format!("{heading} {}", styled(BOLD, subjects::fold(&finding.subjects))) + "\n";
+    text += &paragraph("  ", &finding.message);
+    text += &evidence(&finding.evidence);
+    text += &fix(&finding.fix);
+    text + "\n"
+}
+
+fn evidence(quotes: &[Evidence]) -> String {
+    let mut text = String::new();
+    let shown = &quotes[..quotes.len().min(MOST_QUOTES)];
+    for in_source in shown.chunk_by(|a, b| a.source == b.source) {
+        text += &format!("    {}\n", styled(DIM, &in_source[0].source));
+        for quote in in_source {
+            let line = quote.line.map(|line| line.to_string()).unwrap_or_default();
+            text += &format!("    {} {}\n", styled(DIM, format!("{line:>4} |")), printable(&quote.text));
+        }
+    }
+    text
+}
+
+fn fix(fix: &str) -> String {
+    let lines: Vec<&str> = fix.lines().collect();
+    let is_command = |line: &str| line.starts_with("  ");
+    let mut label = format!("  {} ", styled(BOLD, "fix:"));
+    let mut text = String::new();
+    for run in lines.chunk_by(|a, b| is_command(a) && is_command(b)) {
+        if is_command(run[0]) {
+            text += &commands("       ", run);
+        } else {
+            text += &paragraph(&label, run[0]);
+            label = " ".repeat(7);
+        }
+    }
+    text
+}
+
+/// Commands are never wrapped, so that they can be copied.
+pub fn commands(indent: &str, lines: &[&str]) -> String {
+    let mut text: String =
+        lines.iter().take(MOST_COMMANDS).map(|line| format!("{indent}{}\n", styled(CYAN, line))).collect();
+    if lines.len() > MOST_COMMANDS {
+        let rest = format!("… {} more lines in --format json", lines.len() - MOST_COMMANDS);
+        text += &format!("{indent}  {}\n", styled(DIM, rest));
+    }
+    text
+}

@@ -1,0 +1,20 @@
+//! Turns results into text for people.
+
+pub mod findings;
+pub mod subjects;
+pub mod table;
+
+use rocectl_model::text::printable;
+
+use crate::output;
+
+/// Prose wrapped to the terminal, with `first` before its first line and as many blanks before the rest.
+pub fn paragraph(first: &str, text: &str) -> String {
+    let hanging = " ".repeat(anstream::adapter::strip_str(first).to_string().chars().count());
+    let options = textwrap::Options::new(output::width())
+        .initial_indent(&hanging)
+        .subsequent_indent(&hanging)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    format!("{first}{}\n", textwrap::fill(&printable(text), options).trim_start())
+}

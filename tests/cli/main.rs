@@ -1,0 +1,3 @@
+//! Tests of the built binary, as users run it. They need only Rust.
+
+mod support;
