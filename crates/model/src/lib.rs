@@ -4,6 +4,7 @@ pub mod counters;
 pub mod fabric;
 pub mod fact;
 pub mod finding;
+pub mod headroom;
 pub mod host;
 pub mod origin;
 pub mod raw;
