@@ -70,6 +70,15 @@ pub enum Counter {
     /// A message arrived with no receive posted: the application's fault.
     NoReceivePosted,
     RnrNaks,
+    /// Sent from a switch's egress queue.
+    QueuePackets(u8),
+    QueueBytes(u8),
+    QueueDrops(u8),
+    QueueWredDrops(u8),
+    QueueMarks(u8),
+    /// Times that the PFC watchdog found a queue stuck.
+    WatchdogStorms(u8),
+    WatchdogDrops(u8),
 }
 
 /// The readings of one port's counters.

@@ -2,11 +2,14 @@
 
 use crate::host::Host;
 use crate::origin::Origin;
+use crate::switch::Switch;
 
 #[derive(Debug, Clone, Default)]
 pub struct Fabric {
     /// In natural order of name.
     pub hosts: Vec<Host>,
+    /// In natural order of name.
+    pub switches: Vec<Switch>,
     /// Files, and lines about QoS, that were not understood.
     pub unread: Vec<Unread>,
 }
@@ -14,7 +17,7 @@ pub struct Fabric {
 impl Fabric {
     /// Whether nothing at all was recognised.
     pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty()
+        self.hosts.is_empty() && self.switches.is_empty()
     }
 }
 

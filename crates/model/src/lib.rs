@@ -9,6 +9,7 @@ pub mod host;
 pub mod origin;
 pub mod raw;
 pub mod settings;
+pub mod switch;
 pub mod text;
 pub mod toml_file;
 pub mod units;

@@ -1,0 +1,113 @@
+//! A switch as the evidence shows it, in terms that are the same for every vendor.
+//!
+//! A packet is given a *class* on the way in. The class has an ingress buffer *group*, a PFC *priority*
+//! and an egress *queue*: four numbers that are often, but not always, equal.
+
+mod buffer;
+mod classifier;
+mod fix;
+mod names;
+mod platform;
+mod port;
+mod qos;
+mod treatment;
+
+use std::collections::BTreeMap;
+
+pub use buffer::{Amount, BufferGroup, Headroom, Pool, SharedLimit};
+pub use classifier::{ClassRule, Classifier, DscpSet, Packet};
+pub use fix::Fix;
+pub use names::same_port;
+pub use platform::Platform;
+pub use port::{Addresses, Channel, Neighbour, Pfc, PfcMode, PortMode, SwitchPort, Watchdog, WatchdogAction};
+pub use qos::{Class, Congestion, Curve, PortQos, Queue, Service, Shaper};
+pub use treatment::{Loss, Protection, Treatment};
+
+use crate::fact::Fact;
+use crate::origin::Origin;
+use crate::settings;
+use crate::text::natural_order;
+
+#[derive(Debug, Clone, Default)]
+pub struct Switch {
+    /// Empty if nothing names it.
+    pub name: String,
+    pub platform: Platform,
+    /// Whether a configuration was read, and not only neighbours or counters.
+    pub configured: bool,
+    pub system: SwitchSystem,
+    /// Front-panel ports, in natural order of name. A member has what it inherits from its channel.
+    pub ports: Vec<SwitchPort>,
+    /// Port-channels, bonds and aggregates.
+    pub channels: BTreeMap<String, Channel>,
+    pub dangling: Vec<Dangling>,
+}
+
+/// What belongs to no one port.
+#[derive(Debug, Clone, Default)]
+pub struct SwitchSystem {
+    /// The model or hardware SKU.
+    pub hardware: Fact<String>,
+    pub version: Fact<String>,
+    /// In lower case, with colons.
+    pub mac: Fact<String>,
+    pub pools: BTreeMap<String, Pool>,
+    /// The packet size that computed headroom allows for.
+    pub lossless_mtu: Fact<u32>,
+    /// The share of small packets that computed headroom allows for.
+    pub small_packet_percent: Fact<u8>,
+}
+
+settings!(SwitchSystem {
+    hardware: "hardware",
+    version: "version",
+    mac: "MAC address",
+    pools: "pool",
+    lossless_mtu: "lossless MTU",
+    small_packet_percent: "small packet percentage",
+});
+
+/// A reference to a map, profile or policy that the configuration does not define.
+#[derive(Debug, Clone)]
+pub struct Dangling {
+    /// In the platform's words, such as `policy-map type qos`.
+    pub kind: &'static str,
+    pub name: String,
+    /// The first statement that refers to it.
+    pub origin: Origin,
+    /// The ports that depend on it; empty if none does.
+    pub ports: Vec<String>,
+}
+
+impl Switch {
+    /// Where a port is in [`Self::ports`], by its name, its alias or an abbreviation of either.
+    pub fn port_index(&self, name: &str) -> Option<usize> {
+        let position = |test: &dyn Fn(&SwitchPort) -> bool| self.ports.iter().position(test);
+        position(&|port| port.name == name)
+            .or_else(|| position(&|port| port.alias.value().is_some_and(|alias| alias == name)))
+            .or_else(|| position(&|port| same_port(&port.name, name)))
+            .or_else(|| position(&|port| port.alias.value().is_some_and(|alias| same_port(alias, name))))
+    }
+
+    pub fn port(&self, name: &str) -> Option<&SwitchPort> {
+        self.ports.get(self.port_index(name)?)
+    }
+
+    /// The port of that name, added if the switch has none.
+    pub fn port_mut(&mut self, name: &str) -> &mut SwitchPort {
+        let index = self.port_index(name).unwrap_or_else(|| {
+            let index = self.ports.partition_point(|port| natural_order(&port.name, name).is_lt());
+            self.ports.insert(index, SwitchPort::named(name));
+            index
+        });
+        &mut self.ports[index]
+    }
+
+    pub fn channel_of(&self, port: &SwitchPort) -> Option<&Channel> {
+        self.channels.get(port.channel.value()?)
+    }
+
+    pub fn members<'a>(&'a self, channel: &'a str) -> impl Iterator<Item = &'a SwitchPort> {
+        self.ports.iter().filter(move |port| port.channel.value().is_some_and(|name| name == channel))
+    }
+}
