@@ -6,6 +6,7 @@ pub mod fact;
 pub mod finding;
 pub mod headroom;
 pub mod host;
+pub mod intent;
 pub mod origin;
 pub mod raw;
 pub mod settings;
