@@ -5,6 +5,7 @@ mod commands;
 mod options;
 mod output;
 mod report;
+mod ssh;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,87 @@
+//! Runs this program on many hosts through the system's `ssh`, with nothing installed there.
+
+mod host;
+mod host_file;
+mod ranges;
+mod runner;
+mod session;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rocectl_model::units::Interval;
+
+pub use host::Host;
+pub use runner::{Job, Runner};
+pub use session::{Failure, Reply};
+
+use crate::output;
+
+/// The flags of every command that reaches other hosts.
+#[derive(clap::Args, Debug, Clone)]
+#[command(next_help_heading = "Other hosts")]
+pub struct SshArgs {
+    /// Hosts to reach over SSH, such as 'gpu-[001-512],admin@store1', or a file that lists them
+    #[arg(long, value_name = "LIST|FILE")]
+    hosts: Vec<String>,
+    /// Run as root there, through sudo without a password
+    #[arg(long, requires = "hosts")]
+    sudo: bool,
+    /// Run this installed rocectl instead of sending ours
+    #[arg(long, value_name = "PATH", requires = "hosts")]
+    remote_binary: Option<String>,
+    /// Where to make the private temporary directory there [default: $TMPDIR, or /tmp]
+    #[arg(long, value_name = "DIR", requires = "hosts")]
+    remote_tmp: Option<String>,
+    /// An option for ssh's -o, such as User=admin
+    #[arg(long, value_name = "KEY=VALUE", requires = "hosts")]
+    ssh_option: Vec<String>,
+    /// A configuration file for ssh's -F
+    #[arg(long, value_name = "FILE", requires = "hosts")]
+    ssh_config: Option<PathBuf>,
+    /// How many hosts to work on at once
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=256))]
+    parallel: u16,
+    /// Give up on a host that takes this much longer than its work should
+    #[arg(long, value_name = "TIME", default_value = "2m")]
+    host_timeout: Interval,
+}
+
+impl SshArgs {
+    pub fn has_hosts(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
+    /// The hosts in the order given, each once.
+    pub fn hosts(&self) -> Result<Vec<Host>> {
+        let mut hosts = host::List::default();
+        for value in &self.hosts {
+            match host_file_named(value) {
+                Some(path) => {
+                    let before = hosts.len();
+                    host_file::read(path, &mut hosts)
+                        .with_context(|| format!("cannot read hosts from {}", path.display()))?;
+                    let added = rocectl_model::text::count(hosts.len() - before, "host");
+                    output::note(format!("{added} from the file {}", path.display()));
+                }
+                None => {
+                    for name in ranges::expand(value).context("cannot read --hosts")? {
+                        hosts.add(Host::parse(&name)?)?;
+                    }
+                }
+            }
+        }
+        ensure!(hosts.len() > 0, "--hosts names no host");
+        Ok(hosts.into_vec())
+    }
+
+    pub fn runner(&self) -> Result<Runner> {
+        Runner::new(self.clone())
+    }
+}
+
+/// `@FILE` and pdsh's `^FILE` are files, as are a path and the name of a file that exists.
+fn host_file_named(value: &str) -> Option<&Path> {
+    let is_path = value.contains('/') && !value.contains("://") || Path::new(value).is_file();
+    value.strip_prefix(['@', '^']).or(is_path.then_some(value)).map(Path::new)
+}

@@ -1,0 +1,102 @@
+//! Runs many jobs at once, with progress.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rocectl_model::units::Interval;
+
+use super::{Failure, Host, Reply, SshArgs, session};
+
+/// One run of `rocectl` on one host.
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub host: Host,
+    pub arguments: Vec<String>,
+    /// Its standard input.
+    pub input: Arc<[u8]>,
+    /// How long the work itself should take, on top of `--host-timeout`.
+    pub duration: Interval,
+}
+
+impl Job {
+    pub fn new(host: &Host, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let arguments = arguments.into_iter().map(Into::into).collect();
+        Self { host: host.clone(), arguments, input: Arc::default(), duration: Interval(0) }
+    }
+}
+
+pub struct Runner {
+    settings: SshArgs,
+    /// Empty if an installed one is used.
+    binary: Arc<[u8]>,
+}
+
+impl Runner {
+    pub(super) fn new(settings: SshArgs) -> Result<Self> {
+        ensure!(settings.host_timeout.0 > 0, "--host-timeout must be above zero");
+        ensure!(settings.remote_binary.as_deref() != Some(""), "--remote-binary is empty");
+        if let Some(config) = &settings.ssh_config {
+            config.metadata().with_context(|| format!("cannot read {}", config.display()))?;
+        }
+        let binary = match settings.remote_binary {
+            Some(_) => Vec::new(),
+            None => std::env::current_exe()
+                .and_then(std::fs::read)
+                .context("cannot read this program to send it")?,
+        };
+        Ok(Self { settings, binary: binary.into() })
+    }
+
+    /// Runs one job. If it is given up on, the host sends it SIGTERM and removes its files.
+    pub fn run_one(&self, job: &Job) -> Result<Reply, Failure> {
+        session::run(&self.settings, &self.binary, job)
+    }
+
+    /// Runs the jobs, `--parallel` at a time, and passes each outcome to `finish` as it arrives, on this
+    /// thread. The results are in the order of the jobs. `doing` labels the progress bar.
+    pub fn run<T>(
+        &self,
+        doing: &str,
+        jobs: &[Job],
+        mut finish: impl FnMut(&Job, Result<Reply, Failure>) -> T,
+    ) -> Vec<T> {
+        let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} hosts, {elapsed}{msg}");
+        let progress = ProgressBar::new(jobs.len() as u64).with_prefix(doing.to_owned());
+        progress.set_style(style.expect("the template is valid"));
+        progress.enable_steady_tick(std::time::Duration::from_millis(500));
+
+        let next = AtomicUsize::new(0);
+        let mut results = Vec::with_capacity(jobs.len());
+        thread::scope(|scope| {
+            let (sender, outcomes) = mpsc::sync_channel(0);
+            for _ in 0..jobs.len().min(self.settings.parallel.into()) {
+                let (sender, next) = (sender.clone(), &next);
+                scope.spawn(move || {
+                    loop {
+                        let index = next.fetch_add(1, Ordering::Relaxed);
+                        if jobs.get(index).is_none_or(|job| sender.send((index, self.run_one(job))).is_err())
+                        {
+                            break;
+                        }
+                    }
+                });
+            }
+            drop(sender);
+            let mut failed = 0;
+            for (index, outcome) in outcomes {
+                if outcome.is_err() {
+                    failed += 1;
+                    progress.set_message(format!(", {failed} failed"));
+                }
+                results.push((index, progress.suspend(|| finish(&jobs[index], outcome))));
+                progress.inc(1);
+            }
+        });
+        progress.finish_and_clear();
+        results.sort_by_key(|&(index, _)| index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
