@@ -30,12 +30,14 @@ enum Command {
     // Observe
 
     // Predict
+    Headroom(commands::headroom::Args),
 }
 
 impl Cli {
     pub fn run(self) -> Result<Status> {
         match self.command {
             Command::Explain(args) => args.run(),
+            Command::Headroom(args) => args.run(),
         }
     }
 }

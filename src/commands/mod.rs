@@ -1,3 +1,4 @@
 //! A module for each command.
 
 pub mod explain;
+pub mod headroom;

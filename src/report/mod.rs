@@ -1,6 +1,7 @@
 //! Turns results into text for people.
 
 pub mod findings;
+pub mod headroom;
 pub mod subjects;
 pub mod table;
 

@@ -1,3 +1,4 @@
 //! Tests of the built binary, as users run it. They need only Rust.
 
+mod headroom;
 mod support;
