@@ -1,5 +1,6 @@
 //! Everything that the evidence says.
 
+use crate::cabling::Cable;
 use crate::host::Host;
 use crate::origin::Origin;
 use crate::switch::Switch;
@@ -10,6 +11,8 @@ pub struct Fabric {
     pub hosts: Vec<Host>,
     /// In natural order of name.
     pub switches: Vec<Switch>,
+    /// From cabling plans.
+    pub cables: Vec<Cable>,
     /// Files, and lines about QoS, that were not understood.
     pub unread: Vec<Unread>,
 }

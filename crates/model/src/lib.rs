@@ -1,5 +1,6 @@
 //! What rocectl knows about a fabric, and where it learnt it.
 
+pub mod cabling;
 pub mod counters;
 pub mod fabric;
 pub mod fact;
