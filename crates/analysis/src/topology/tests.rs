@@ -72,7 +72,7 @@ fn a_point_to_point_subnet_is_a_link_and_a_wider_one_is_not() {
     for (switch, port, address) in
         [(0, 1, "10.0.0.0/31"), (1, 0, "10.0.0.1/31"), (0, 0, "10.1.0.1/24"), (1, 1, "10.1.0.2/24")]
     {
-        let address = read(address.parse().unwrap()).known().unwrap().clone();
+        let address = read(address.parse::<ipnet::IpNet>().unwrap()).known().unwrap().clone();
         fabric.switches[switch].ports[port].addresses.push(address);
     }
     assert_eq!(links(&Topology::new(&fabric)), ["leaf-1 Ethernet4 - Spine-1 Ethernet1/1"]);
