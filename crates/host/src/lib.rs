@@ -1,1 +1,15 @@
 //! Reads and writes the live kernel.
+
+pub mod dcb;
+pub mod ethtool;
+pub mod netlink;
+
+mod collect;
+mod link;
+mod rdma;
+mod sysroot;
+mod topology;
+
+pub use collect::{Extras, LiveHost};
+pub use sysroot::Sysroot;
+pub use topology::DiscoveryError;

@@ -1,0 +1,163 @@
+//! Finds the RDMA ports, and follows VLANs, bonds and virtual functions down to the physical netdevs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::PathBuf;
+
+use rocectl_model::host::Gid;
+
+use crate::rdma::Rdma;
+use crate::sysroot::Sysroot;
+
+const RDMA_DEVICES: &str = "/sys/class/infiniband";
+
+/// The kernel's own limit on stacking netdevs.
+const DEEPEST_STACK: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DiscoveryError {
+    #[error("no RDMA device in {}", .0.display())]
+    NoDevice(PathBuf),
+    #[error("cannot read {}", .0.display())]
+    Unreadable(PathBuf, #[source] io::Error),
+}
+
+#[derive(Debug, Default)]
+pub struct Topology {
+    pub devices: Vec<Device>,
+    /// Each netdev that RDMA runs on or over, with what it is stacked on.
+    pub netdevs: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Debug)]
+pub struct Device {
+    pub name: String,
+    pub folder: String,
+    pub ports: Vec<Port>,
+}
+
+#[derive(Debug)]
+pub struct Port {
+    pub number: u32,
+    pub folder: String,
+    pub netdev: Option<String>,
+    /// The slots of the GID table that are in use, and whether every slot could be read.
+    pub gids: Vec<String>,
+    pub gids_complete: bool,
+}
+
+impl Topology {
+    pub fn discover(root: &Sysroot, mut rdma: Option<&mut Rdma>) -> Result<Self, DiscoveryError> {
+        let mut topology = Self::default();
+        for name in device_names(root)? {
+            let folder = format!("{RDMA_DEVICES}/{name}");
+            let numbers = root.list(&format!("{folder}/ports")).unwrap_or_default();
+            let mut ports = Vec::new();
+            for number in numbers.iter().filter_map(|number| number.parse().ok()) {
+                let netdev = rdma.as_mut().and_then(|rdma| rdma.netdev(&name, number).ok()?);
+                ports.push(topology.add_port(root, &folder, number, netdev));
+            }
+            topology.devices.push(Device { name, folder, ports });
+        }
+        Ok(topology)
+    }
+
+    /// The netdevs at the bottom of their stacks, where DCB and the port's counters are.
+    pub fn physical_netdevs(&self) -> impl Iterator<Item = &str> {
+        self.netdevs.iter().filter(|(_, lower)| lower.is_empty()).map(|(name, _)| name.as_str())
+    }
+
+    fn add_port(&mut self, root: &Sysroot, device: &str, number: u32, netdev: Option<String>) -> Port {
+        let folder = format!("{device}/ports/{number}");
+        let (gids, gids_complete) = used_gids(root, &folder);
+        if root.read(&format!("{folder}/link_layer")).is_ok_and(|layer| layer != "Ethernet") {
+            return Port { number, folder, netdev: None, gids, gids_complete };
+        }
+        let named =
+            gids.iter().filter_map(|slot| root.read(&format!("{folder}/gid_attrs/ndevs/{slot}")).ok());
+        let named: Vec<String> = named.filter(|name| is_netdev_name(name)).collect();
+        let netdev = netdev
+            .or_else(|| named.first().cloned())
+            .or_else(|| port_netdev(root, &format!("{device}/device")));
+        for name in netdev.iter().chain(&named) {
+            self.add_netdev(root, name, netdev.as_deref());
+        }
+        Port { number, folder, netdev, gids, gids_complete }
+    }
+
+    fn add_netdev(&mut self, root: &Sysroot, name: &str, base: Option<&str>) {
+        if self.netdevs.contains_key(name) {
+            return;
+        }
+        let mut lower = neighbours(root, name, "lower_");
+        if lower.len() > 1 && !is_bond(root, name) {
+            // A bridge's other ports have nothing to do with RDMA.
+            lower.retain(|member| base.is_some_and(|base| leads_to(root, member, base, DEEPEST_STACK)));
+        }
+        if lower.is_empty() {
+            lower.extend(port_netdev(root, &format!("/sys/class/net/{name}/device/physfn")));
+        }
+        self.netdevs.insert(name.to_owned(), lower.clone());
+        let upper = neighbours(root, name, "upper_").into_iter();
+        let upper =
+            upper.filter(|upper| is_bond(root, upper) || device_type(root, upper).as_deref() == Some("vlan"));
+        for next in lower.into_iter().chain(upper).collect::<BTreeSet<_>>() {
+            self.add_netdev(root, &next, base);
+        }
+    }
+}
+
+pub fn device_names(root: &Sysroot) -> Result<Vec<String>, DiscoveryError> {
+    match root.list(RDMA_DEVICES) {
+        Ok(names) if !names.is_empty() => Ok(names),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(DiscoveryError::Unreadable(root.locate(RDMA_DEVICES), error))
+        }
+        _ => Err(DiscoveryError::NoDevice(root.locate(RDMA_DEVICES))),
+    }
+}
+
+/// Addresses that were removed leave holes, so every slot has to be read.
+fn used_gids(root: &Sysroot, port: &str) -> (Vec<String>, bool) {
+    let Ok(mut slots) = root.list(&format!("{port}/gids")) else { return (Vec::new(), false) };
+    let mut complete = true;
+    slots.retain(|slot| {
+        let gid = root.read(&format!("{port}/gids/{slot}")).ok().and_then(|text| Gid::parse(&text));
+        complete &= gid.is_some();
+        gid.is_some_and(|gid| !gid.is_empty())
+    });
+    (slots, complete)
+}
+
+fn is_netdev_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['/', '\n'])
+}
+
+/// The netdev of a PCI function's port. In switchdev mode its representors (`pf0vf3`) are listed beside it.
+fn port_netdev(root: &Sysroot, function: &str) -> Option<String> {
+    let is_representor = |name: &String| {
+        root.read(&format!("/sys/class/net/{name}/phys_port_name")).is_ok_and(|port| port.contains("pf"))
+    };
+    root.list(&format!("{function}/net")).ok()?.into_iter().find(|name| !is_representor(name))
+}
+
+fn neighbours(root: &Sysroot, netdev: &str, prefix: &str) -> Vec<String> {
+    let names = root.list(&format!("/sys/class/net/{netdev}")).unwrap_or_default();
+    names.iter().filter_map(|name| name.strip_prefix(prefix)).map(str::to_owned).collect()
+}
+
+fn leads_to(root: &Sysroot, netdev: &str, base: &str, depth: usize) -> bool {
+    netdev == base
+        || depth > 0
+            && neighbours(root, netdev, "lower_").iter().any(|next| leads_to(root, next, base, depth - 1))
+}
+
+/// `vlan`, `bond`, `bridge` and so on.
+pub fn device_type(root: &Sysroot, netdev: &str) -> Option<String> {
+    let uevent = root.read(&format!("/sys/class/net/{netdev}/uevent")).ok()?;
+    uevent.lines().find_map(|line| line.strip_prefix("DEVTYPE=")).map(str::to_owned)
+}
+
+pub fn is_bond(root: &Sysroot, netdev: &str) -> bool {
+    root.exists(&format!("/sys/class/net/{netdev}/bonding"))
+}
