@@ -1,6 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
+from lab import PROGRAMS, boot
+from support import ROCECTL, need
 
 
 @pytest.hookimpl(wrapper=True)
@@ -10,3 +13,17 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def booted_lab():
+    need(*PROGRAMS)
+    with boot(Path(ROCECTL)) as guest:
+        yield guest
+
+
+@pytest.fixture
+def lab(booted_lab):
+    """The guest of `lab/__init__.py`, which is booted once, with its NICs as after a fresh driver load."""
+    booted_lab.reset()
+    return booted_lab
