@@ -27,7 +27,10 @@ fn thresholds_follow_from_the_buffer() {
     let result = headroom("--speed 100G --cable 7m --mtu 9000 --buffer 80000");
     let expected = json!({"xoff_bytes": 23_920, "xon_bytes": 14_704, "ecn_incast_bytes": 47_840, "ecn_all_ports_bytes": 747});
     assert_eq!(result["mlx5"]["thresholds"], expected);
-    assert_eq!(result["ieee"]["thresholds"], Value::Null);
+    assert_eq!(
+        headroom("--speed 100G --cable 7m --mtu 9000 --buffer 65400")["mlx5"]["thresholds"],
+        Value::Null
+    );
 }
 
 #[test]

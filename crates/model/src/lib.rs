@@ -1,6 +1,7 @@
 //! What rocectl knows about a fabric, and where it learnt it.
 
 pub mod cabling;
+pub mod capture;
 pub mod counters;
 pub mod fabric;
 pub mod fact;
