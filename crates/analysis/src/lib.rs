@@ -1,6 +1,8 @@
 //! Rules, traces and plans: pure functions of the model.
 
 pub mod engine;
+pub mod network;
 pub mod routing;
 pub mod rules;
 pub mod topology;
+pub mod trace;

@@ -59,7 +59,7 @@ pub fn run<'r>(context: &Context<'_>, rules: impl Iterator<Item = &'r Rule>) -> 
         unchecked: Vec::new(),
         passed: 0,
         verdict: ReportVerdict::Ok,
-        not_seen: not_seen(context),
+        not_seen: context.network.not_seen(),
     };
     let mut findings_of: HashMap<&str, std::ops::Range<usize>> = HashMap::default();
     for rule in rules {
@@ -100,12 +100,4 @@ fn judge(rule: &Rule, context: &Context<'_>, mut recorder: Recorder) -> Recorder
         }
     }
     recorder
-}
-
-fn not_seen(context: &Context<'_>) -> Vec<String> {
-    let mut limits = vec!["the switches were not seen".to_owned()];
-    if context.fabric.hosts.len() == 1 {
-        limits.push("no other host was seen".to_owned());
-    }
-    limits
 }

@@ -58,6 +58,19 @@ impl Graph {
         self.neighbour_list(node).iter().map(|&neighbour| neighbour as usize)
     }
 
+    /// For each node, the lowest node that it can reach.
+    pub fn components(&self) -> Vec<usize> {
+        let mut components: Vec<usize> = (0..self.node_count()).collect();
+        for lowest in 0..self.node_count() {
+            let mut pending = Vec::from_iter((components[lowest] == lowest).then_some(lowest));
+            while let Some(node) = pending.pop() {
+                let unmarked = |&next: &usize| std::mem::replace(&mut components[next], lowest) != lowest;
+                pending.extend(self.neighbours(node).filter(unmarked));
+            }
+        }
+        components
+    }
+
     /// The number of links from each node to the nearest of `starts`.
     pub fn distances(&self, starts: &[usize]) -> Vec<Option<u32>> {
         let mut distances = vec![None; self.node_count()];

@@ -1,8 +1,10 @@
 //! The rules, one a file, in a folder for each kind of evidence.
 
+mod fabric;
+
 use crate::engine::Rule;
 
-const GROUPS: &[&[&Rule]] = &[];
+const GROUPS: &[&[&Rule]] = &[fabric::RULES];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     GROUPS.iter().flat_map(|group| group.iter().copied())

@@ -1,0 +1,187 @@
+//! Where RoCE flows in a topology, and how it is marked there.
+
+mod coverage;
+mod nic;
+mod pauses;
+mod side;
+mod traffic;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rocectl_model::host::HostPort;
+use rocectl_model::switch::{Packet, PfcMode, Protection, Switch, SwitchPort};
+use rocectl_model::{Dscp, Gap};
+
+pub use nic::{Nic, ROCE_HEADERS, USUAL_CNP_DSCP};
+pub use pauses::{Intensity, Pauses, Pausing};
+pub use side::{Side, Stance};
+pub use traffic::{Traffic, keeps_tags};
+
+use crate::routing::{Graph, Survey};
+use crate::topology::{Device, End, Topology};
+
+pub struct Network<'a> {
+    pub topology: Topology<'a>,
+    /// The links between switches that are up. Its nodes are the topology's.
+    pub graph: Graph,
+    /// The switches that have RoCE hosts on them.
+    pub edges: Vec<usize>,
+    pub survey: Survey,
+    /// The host ports that may carry RoCE.
+    pub nics: Vec<Nic<'a>>,
+    /// The switch ports that carry RoCE or are set up to, in order of their ends.
+    pub ports: Vec<RocePort<'a>>,
+    /// Ports that carry RoCE, on switches whose evidence does not have them.
+    pub missing_ports: Vec<End>,
+    /// Whether any port has PFC. A fabric with none is lossy by design.
+    pub uses_pfc: bool,
+    nic_at: HashMap<End, usize>,
+    /// By node.
+    traffic: Vec<Arc<Traffic<'a>>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RocePort<'a> {
+    pub end: End,
+    pub switch: &'a Switch,
+    pub port: &'a SwitchPort,
+    pub peer: Option<End>,
+    /// Whether it is known to lie between hosts. Otherwise it is here because it, or its peer, has PFC.
+    pub is_on_path: bool,
+    /// How RoCE is marked here. If nothing says, one packet for each of the port's lossless classes.
+    pub packets: Arc<[Packet]>,
+    pub knows_dscp: bool,
+}
+
+impl<'a> Network<'a> {
+    /// `dscp` overrides what the hosts show.
+    pub fn new(
+        topology: Topology<'a>,
+        host_ports: impl Iterator<Item = HostPort<'a>>,
+        dscp: Option<Dscp>,
+    ) -> Self {
+        let nics: Vec<Nic<'a>> = host_ports.map(|port| Nic::new(port, &topology, dscp)).collect();
+        let nic_at: HashMap<End, usize> =
+            nics.iter().enumerate().filter_map(|(index, nic)| Some((nic.end?, index))).collect();
+
+        let is_switch = |node: usize| topology.nodes[node].is_switch();
+        let joined =
+            topology.links.iter().filter(|it| it.is_up()).map(|it| (it.ends[0].node, it.ends[1].node));
+        let graph = Graph::new(topology.nodes.len(), joined.filter(|&(a, b)| is_switch(a) && is_switch(b)));
+        let faces_roce_host = |end: End| {
+            topology.peer(end).is_some_and(|peer| match topology.nodes[peer.node].device {
+                Device::Host(_) if nic_at.contains_key(&peer) => true,
+                Device::UnseenHost => {
+                    topology.switch_port(end).is_some_and(|(_, port)| is_set_up_for_pfc(port))
+                }
+                _ => false,
+            })
+        };
+        let nodes = 0..topology.nodes.len();
+        let edges: Vec<usize> =
+            nodes.filter(|&it| is_switch(it) && topology.ends(it).any(faces_roce_host)).collect();
+
+        let mut network = Self {
+            survey: Survey::new(&graph, &edges),
+            traffic: Traffic::by_node(&topology, &graph, &nics, dscp),
+            uses_pfc: nics.iter().any(Nic::has_pfc),
+            ports: Vec::new(),
+            missing_ports: Vec::new(),
+            topology,
+            graph,
+            edges,
+            nics,
+            nic_at,
+        };
+        (0..network.topology.nodes.len()).for_each(|node| network.add_ports(node));
+        network
+    }
+
+    fn add_ports(&mut self, node: usize) {
+        let Device::Switch(switch) = self.topology.nodes[node].device else { return };
+        let mut guesses = traffic::Guesses::default();
+        for end in self.topology.ends(node) {
+            let peer = self.topology.peer(end);
+            let is_on_path = peer.is_some_and(|peer| {
+                let channel = self.graph.channel(node, peer.node);
+                self.nic_at.contains_key(&peer) || channel.is_some_and(|channel| self.survey.is_used[channel])
+            });
+            let Some(port) = switch.ports.get(end.port) else {
+                self.missing_ports.extend(is_on_path.then_some(end));
+                continue;
+            };
+            if port.is_shut_down() || self.topology.link_at(end).is_some_and(|link| !link.is_up()) {
+                continue;
+            }
+            let has_pfc = is_set_up_for_pfc(port);
+            self.uses_pfc |= has_pfc;
+            let peer_has_pfc = || self.topology.switch_port(peer?).map(|(_, port)| is_set_up_for_pfc(port));
+            if is_on_path || has_pfc || peer_has_pfc() == Some(true) {
+                let known = self.packets_at(end, port);
+                let knows_dscp = !known.is_empty();
+                let packets = if knows_dscp { known } else { guesses.for_port(port) };
+                self.ports.push(RocePort { end, switch, port, peer, is_on_path, packets, knows_dscp });
+            }
+        }
+    }
+
+    fn packets_at(&self, end: End, port: &SwitchPort) -> Arc<[Packet]> {
+        let traffic = self.traffic(end.node);
+        match self.topology.peer(end).and_then(|peer| self.nic(peer)) {
+            Some(nic)
+                if !nic.packets.is_empty() && nic.packets.iter().all(|it| traffic.packets.contains(it)) =>
+            {
+                nic.packets.clone()
+            }
+            _ if traffic::keeps_tags(port) => traffic.packets.clone(),
+            _ => traffic.untagged.clone(),
+        }
+    }
+
+    /// What the hosts send that can reach a switch.
+    pub fn traffic(&self, node: usize) -> &Traffic<'a> {
+        &self.traffic[node]
+    }
+
+    pub fn nic(&self, end: End) -> Option<&Nic<'a>> {
+        self.nic_at.get(&end).map(|&index| &self.nics[index])
+    }
+
+    /// `None` for a port whose settings were not seen, or a host's that carries no RoCE.
+    pub fn side(&self, end: End) -> Option<Side<'_>> {
+        let on_switch = self.topology.switch_port(end).map(|(switch, port)| Side::Switch(switch, port));
+        on_switch.or_else(|| self.nic(end).map(Side::Nic))
+    }
+
+    /// [`Self::ports`], a switch at a time.
+    pub fn ports_by_switch(&self) -> impl Iterator<Item = &[RocePort<'a>]> {
+        self.ports.chunk_by(|a, b| a.end.node == b.end.node)
+    }
+
+    pub fn ports_of(&self, node: usize) -> &[RocePort<'a>] {
+        let first_of = |node| self.ports.partition_point(|port| port.end.node < node);
+        &self.ports[first_of(node)..first_of(node + 1)]
+    }
+}
+
+pub fn is_set_up_for_pfc(port: &SwitchPort) -> bool {
+    match port.pfc.mode.get().map(|mode| mode.value) {
+        Ok(PfcMode::On) | Err(Gap::Unread(_)) => true,
+        // Auto is a default, and shows no intent unless something is classified into a no-drop class.
+        Ok(PfcMode::Auto) => {
+            port.qos.classifier.0.iter().filter_map(|rule| rule.class.value()).any(|class| {
+                port.qos.classes.get(class).is_some_and(|class| class.no_drop.value() == Some(&true))
+            })
+        }
+        Ok(PfcMode::Off) | Err(_) => false,
+    }
+}
+
+/// Whether a port would protect a packet, given a willing peer. `None` if that is unknown.
+pub fn would_protect(port: &SwitchPort, packet: Packet) -> Option<bool> {
+    port.treatment(packet)
+        .protection()
+        .ok()
+        .map(|(protection, _)| !matches!(protection, Protection::Lossy(_)))
+}

@@ -1,0 +1,67 @@
+use rocectl_model::switch::{Fix, Packet, Service, Treatment};
+use rocectl_model::{Dscp, Priority};
+
+use super::judge::{each_class, worst};
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
+use crate::network::RocePort;
+
+pub const RULE: Rule = Rule {
+    id: "cnp-unprotected",
+    summary: "CNPs wait behind other traffic at a switch port",
+    manual: "
+A receiver answers an ECN mark with a congestion notification packet (CNP), and the sender slows only when that
+arrives. A CNP that waits in a full queue, or is paused or dropped, comes too late, and PFC takes over.
+
+It is a warning if CNPs share a queue with RoCE or with default traffic, and a note if they have a queue of their
+own that is not served first, as on stock SONiC. Their DSCP comes from the hosts, and is otherwise taken to be 48.
+",
+    stage: Stage::Congestion,
+    coverage: Coverage::Optional,
+    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    each_class(context, recorder, |roce, packet, data| {
+        let cnps = &context.network.traffic(roce.end.node).cnp_dscps;
+        worst(cnps.iter().map(|&dscp| {
+            judge(roce, data, Packet { dscp, pcp: packet.pcp.map(|_| dscp.default_priority()) })
+        }))
+    });
+}
+
+fn judge(roce: &RocePort<'_>, data: Treatment<'_>, cnp: Packet) -> Outcome {
+    let treatment = roce.port.treatment(cnp);
+    let queue = treatment.queue().map_err(roce.unknown("the queue of CNPs"))?;
+    let default = Packet { dscp: Dscp::of::<0>(), pcp: cnp.pcp.map(|_| Priority::of::<0>()) };
+    let shares_with = |other: Treatment<'_>| other.queue().is_ok_and(|other| other.value == queue.value);
+    let company = if shares_with(data) {
+        "RoCE's data, so they wait behind it and are paused with it"
+    } else if shares_with(roce.port.treatment(default)) {
+        "default traffic, so they wait behind it and are dropped with it"
+    } else {
+        let service = treatment.service().map_err(roce.unknown("the scheduling of CNPs"))?;
+        if service.value == Service::Strict {
+            return Ok(Verdict::Pass);
+        }
+        let fault = Fault::info(format!(
+            "CNPs (DSCP {}) have queue {}, which takes its turn with the others and is not served first.",
+            cnp.dscp, queue.value
+        ));
+        return roce.fix(fault.cite(service), "Make it strict", Fix::StrictQueue(queue.value)).into();
+    };
+    let fault =
+        Fault::warning(format!("CNPs (DSCP {}) share queue {} with {company}.", cnp.dscp, queue.value));
+    let fault = fault.cite_fact(treatment.class).cite(queue);
+    match data.priority().ok().and_then(|priority| priority.value) {
+        Some(priority) if priority == cnp.dscp.default_priority() => {
+            fault.advise("Give CNPs a DSCP and a strict queue of their own.")
+        }
+        _ => roce.fix(
+            fault,
+            "Give CNPs a strict queue of their own",
+            Fix::Classify(cnp.dscp, cnp.dscp.default_priority()),
+        ),
+    }
+    .into()
+}

@@ -1,0 +1,122 @@
+use rocectl_model::headroom::PauseThreshold;
+use rocectl_model::switch::{Amount, Congestion, Fix, Packet, SharedLimit, Treatment};
+use rocectl_model::{Bytes, Origin, Subject};
+
+use super::judge::each_class;
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
+use crate::network::RocePort;
+
+pub const RULE: Rule = Rule {
+    id: "ecn-after-pfc",
+    summary: "ECN starts to mark only after PFC has paused the senders",
+    manual: "
+ECN watches an egress queue, and PFC watches what each ingress port has in the buffer. If the ports that feed a
+queue reach their pause threshold before the queue reaches its ECN threshold, nothing is ever marked. ECN looks
+enabled, and PFC does all the work.
+
+It is an error if that happens when two ports send to one, the mildest incast there is. Marking first under any
+traffic at all needs a far lower threshold, since one port may fill the queues of all the others; stock switches
+exceed that bound, so it is only noted, once for a switch.
+
+The rule needs both thresholds in bytes. Where a switch derives its own pause threshold, it is not checked.
+",
+    stage: Stage::Congestion,
+    coverage: Coverage::Optional,
+    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    each_class(context, recorder, judge);
+    for ports in context.network.ports_by_switch() {
+        let subject = || vec![Subject::device(&ports[0].switch.name)];
+        recorder.record_with(subject, judge_all_ports(ports));
+    }
+}
+
+struct Thresholds<'a> {
+    queue: u8,
+    ecn: Bytes,
+    ecn_origin: &'a Origin,
+    pause: PauseThreshold,
+    pause_origin: &'a Origin,
+    /// What a port holds before its threshold starts to count.
+    reserved: Bytes,
+}
+
+impl Thresholds<'_> {
+    fn in_incast(&self) -> Bytes {
+        Bytes(self.pause.ecn_bound_in_incast(2).0.saturating_add(self.reserved.0.saturating_mul(2)))
+    }
+}
+
+/// `None` unless the packet is lossless and its queue marks.
+fn thresholds<'a>(
+    roce: &RocePort<'a>,
+    treatment: Treatment<'a>,
+) -> Result<Option<Thresholds<'a>>, Undecided> {
+    let (Ok(congestion), Ok(queue)) = (treatment.congestion(), treatment.queue()) else { return Ok(None) };
+    let (Congestion::Mark(curve), Some(true) | None) = (congestion.value, treatment.is_lossless()) else {
+        return Ok(None);
+    };
+    let not_in_bytes =
+        || Undecided::new("the configuration does not give the ECN and pause thresholds in bytes", "");
+    let buffer = treatment.buffer().map_err(|_| not_in_bytes())?;
+    let limit = buffer.limit.known().ok_or_else(not_in_bytes)?;
+    let pause = match limit.value {
+        SharedLimit::Static(bytes) => PauseThreshold::Static(bytes),
+        SharedLimit::Dynamic(exponent) => {
+            let pool = buffer.pool.value().and_then(|name| roce.switch.system.pools.get(name)?.size.value());
+            let Some(&Amount::Bytes(pool)) = pool else { return Err(not_in_bytes()) };
+            PauseThreshold::Dynamic { pool, alpha: 2f64.powi(exponent.into()) }
+        }
+    };
+    let ecn =
+        curve.min.and_then(|min| min.bytes(roce.port.speed.value().copied())).ok_or_else(not_in_bytes)?;
+    let headroom =
+        super::headroom_too_small::fixed_headroom(buffer).map_or(u64::MAX, |headroom| headroom.0.0);
+    let reserved = Bytes(buffer.reserved.value().map_or(0, |reserved| reserved.0.saturating_sub(headroom)));
+    Ok(Some(Thresholds {
+        queue: queue.value,
+        ecn,
+        ecn_origin: &congestion.origin,
+        pause,
+        pause_origin: &limit.origin,
+        reserved,
+    }))
+}
+
+fn judge<'a>(roce: &RocePort<'a>, packet: Packet, treatment: Treatment<'a>) -> Outcome {
+    let Some(thresholds) = thresholds(roce, treatment)? else { return Ok(Verdict::NotApplicable) };
+    let bound = thresholds.in_incast();
+    if thresholds.ecn < bound {
+        return Ok(Verdict::Pass);
+    }
+    let fault = Fault::error(format!(
+        "ECN never marks {} when two ports send to one: it starts at {}, and PFC pauses them at {}.",
+        roce.name_of(packet),
+        thresholds.ecn.rounded(),
+        bound.rounded()
+    ));
+    let share = |divisor: u64| Bytes((bound.0 / divisor / 1000).max(1) * 1000);
+    let fix = Fix::Ecn { queue: thresholds.queue, min: share(8), max: share(2), percent: 20 };
+    roce.fix(fault.quote([thresholds.ecn_origin, thresholds.pause_origin]), "Lower the ECN thresholds", fix)
+        .into()
+}
+
+fn judge_all_ports(ports: &[RocePort<'_>]) -> Outcome {
+    let classes = ports.iter().flat_map(|roce| roce.packets.iter().map(move |&packet| (roce, packet)));
+    let mut known = classes
+        .filter_map(|(roce, packet)| Some((roce, thresholds(roce, roce.port.treatment(packet)).ok()??)));
+    let late = known.find_map(|(roce, thresholds)| {
+        let priorities = roce.port.pfc.priorities.value().map_or(1, |set| set.len() as u32);
+        let bound = thresholds.pause.ecn_bound_for_all_ports(u32::try_from(ports.len()).ok()?, priorities);
+        (bound < thresholds.ecn && thresholds.ecn < thresholds.in_incast()).then_some((thresholds, bound))
+    });
+    let Some((thresholds, bound)) = late else { return Ok(Verdict::NotApplicable) };
+    Fault::info("ECN marks before PFC in an incast, but not if one port congests all the others. Stock switches are like this.")
+        .detail(format!("It starts at {}, and would need {} for that.", thresholds.ecn.rounded(), bound.rounded()))
+        .quote([thresholds.ecn_origin, thresholds.pause_origin])
+        .advise("Lower the ECN threshold only if all-to-all traffic causes pauses.")
+        .into()
+}

@@ -1,0 +1,166 @@
+use rocectl_model::switch::{Congestion, Fix, Loss, Packet, PfcMode, Protection, Switch};
+use rocectl_model::{Gap, Priority, PrioritySet, Severity, Subject};
+
+use super::judge::{each_port, unknown_on, worst};
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
+use crate::network::{Network, RocePort, Stance};
+use crate::topology::Device;
+
+pub const RULE: Rule = Rule {
+    id: "hop-lossy",
+    summary: "RoCE is not lossless at a switch port",
+    manual: "
+RoCE is lossless at a port only if its DSCP is classified into a no-drop class, PFC is on in both directions for
+that class's priority, and the peer's pauses stop its queue. One port that fails any of these drops under
+congestion, and each loss makes the sender go back and resend. With equal-cost paths only some flows are hit,
+which looks like random slowness. Stock SONiC protects DSCP 3 and 4, and not the DSCP 26 that most hosts use.
+
+The rule judges every port on a shortest path between RoCE hosts, and every port that has PFC or faces one that
+has. The DSCP comes from the hosts or from `--dscp`; without either, it is undecided.
+
+It is an error, unless no port anywhere has PFC and RoCE's queue marks ECN, which is a lossy design and only
+noted. `rocectl trace` shows each step.
+",
+    stage: Stage::FlowControl,
+    coverage: Coverage::Essential,
+    explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let network = &context.network;
+    each_port(context, recorder, |port| {
+        if !port.switch.configured || !port.switch.platform.is_readable() {
+            Err(unknown_on(port.switch, "PFC", &Gap::NotCollected))
+        } else if port.knows_dscp {
+            worst(port.packets.iter().map(|&packet| judge(network, port, packet)))
+        } else {
+            Err(dscp_unknown())
+        }
+    });
+    for &end in &network.missing_ports {
+        let Device::Switch(switch) = network.topology.nodes[end.node].device else { continue };
+        let undecided = if switch.configured {
+            Undecided::new(
+                "a cabled port is not in the switch's configuration",
+                switch.platform.show_neighbours(),
+            )
+        } else {
+            unknown_on(switch, "PFC", &Gap::NotCollected)
+        };
+        recorder.record(network.topology.subject(end), Err(undecided));
+    }
+    for (node, switch) in (context.fabric.hosts.len()..).zip(&context.fabric.switches) {
+        if network.ports_of(node).is_empty() {
+            recorder.record(Subject::device(&switch.name), judge_without_pfc(network, node, switch));
+        }
+    }
+}
+
+fn dscp_unknown() -> Undecided {
+    Undecided::new("the DSCP that RoCE uses is not known", "rocectl check --dscp N PATH…")
+}
+
+fn judge(network: &Network<'_>, roce: &RocePort<'_>, packet: Packet) -> Outcome {
+    let (port, treatment) = (roce.port, roce.port.treatment(packet));
+    let (loss, origin) = match treatment.protection().map_err(roce.unknown("RoCE's class or its PFC"))? {
+        (Protection::Lossy(loss), origin) => (loss, origin),
+        (Protection::Lossless | Protection::IfNegotiated, _) => return Ok(Verdict::Pass),
+    };
+    if !network.uses_pfc && treatment.congestion().is_ok_and(|it| matches!(it.value, Congestion::Mark(_))) {
+        return lossy_by_design().quote([origin]).into();
+    }
+    let own = treatment.priority().ok().and_then(|priority| priority.value);
+    let paused = port.pfc.priorities.value().copied().unwrap_or_default();
+    let peer = roce.peer.and_then(|peer| network.side(peer));
+    let at_peer = match peer.map(|peer| peer.stance(packet)) {
+        Some(Stance::Lossless(priority, _)) => Some(priority),
+        _ => None,
+    };
+    let why = match (loss, own) {
+        (Loss::PriorityNotPaused, Some(own)) => {
+            format!("it gets priority {own}, and PFC is on for {}", paused.phrase())
+        }
+        (Loss::ClassDrops, _)
+            if port.qos.classifier.uses_pcp(packet.dscp) == Some(true) && packet.pcp.is_none() =>
+        {
+            "the port classifies by the VLAN tag, which it does not have".to_owned()
+        }
+        _ => loss.to_string(),
+    };
+    let mut fault = Fault::error(format!("{} is dropped under congestion: {why}.", roce.name_of(packet)));
+    if let Some((peer, priority)) = peer.zip(at_peer) {
+        fault =
+            fault.detail(format!("Its peer, {}, keeps it lossless on priority {priority}.", peer.subject()));
+    }
+    if loss != Loss::PfcOff {
+        fault = fault.cite_fact(treatment.class);
+    }
+    let wanted = at_peer.or(paused.iter().next()).or(own).unwrap_or(packet.dscp.default_priority());
+    with_remedy(fault.quote([origin]), roce, packet, loss, wanted, own == Some(wanted)).into()
+}
+
+fn with_remedy(
+    fault: Fault,
+    roce: &RocePort<'_>,
+    packet: Packet,
+    loss: Loss,
+    wanted: Priority,
+    has_wanted: bool,
+) -> Fault {
+    let paused: PrioritySet = roce.port.pfc.priorities.value().copied().unwrap_or_default();
+    let lacks_pfc = loss == Loss::PfcOff || !paused.contains(wanted);
+    let mut fault = match loss {
+        Loss::OneWay => return fault.advise("Turn PFC on in both directions."),
+        Loss::QueueNotPaused => return fault.advise(format!("Map PFC priority {wanted} to RoCE's queue.")),
+        Loss::ClassDrops if has_wanted && !lacks_pfc => {
+            return fault.advise("Give RoCE's class a lossless buffer.");
+        }
+        _ if has_wanted => fault,
+        _ => roce.fix(fault, &format!("Give RoCE priority {wanted}"), Fix::Classify(packet.dscp, wanted)),
+    };
+    if lacks_pfc {
+        fault = roce.fix(fault, "Turn PFC on", Fix::Pfc(paused.with(wanted)));
+    }
+    fault
+}
+
+fn lossy_by_design() -> Fault {
+    Fault::info("No port has PFC, and RoCE's queue marks ECN. This is taken to be a lossy design.")
+        .advise("If the fabric is meant to be lossless, turn PFC on for RoCE's priority on every port.")
+}
+
+/// For a switch that has PFC nowhere and is on no known path.
+fn judge_without_pfc(network: &Network<'_>, node: usize, switch: &Switch) -> Outcome {
+    let is_placed = !network.edges.is_empty()
+        && network.topology.ends(node).any(|end| network.topology.peer(end).is_some());
+    if is_placed {
+        return Ok(Verdict::NotApplicable);
+    }
+    let mut modes =
+        switch.ports.iter().filter(|port| !port.is_shut_down()).map(|port| (port, port.pfc.mode.get()));
+    let unknown = |gap| unknown_on(switch, "PFC", gap);
+    let (port, mode) = modes.clone().next().ok_or_else(|| unknown(&Gap::NotCollected))?;
+    if let Some(gap) = modes.find_map(|(_, mode)| mode.err()) {
+        return Err(unknown(gap));
+    }
+    let &packet = network.traffic(node).packets.first().ok_or_else(dscp_unknown)?;
+    let treatment = port.treatment(packet);
+    if !network.uses_pfc && treatment.congestion().is_ok_and(|it| matches!(it.value, Congestion::Mark(_))) {
+        return lossy_by_design().cite_fact(&port.pfc.mode).into();
+    }
+    // Beside switches that have PFC, it may be one for management.
+    let severity = if network.ports.is_empty() { Severity::Error } else { Severity::Warning };
+    let is_off = mode.is_ok_and(|mode| mode.value == PfcMode::Off);
+    Fault::new(
+        severity,
+        format!(
+            "No port is lossless, so any RoCE (DSCP {}) that crosses the switch is dropped under congestion.",
+            packet.dscp
+        ),
+    )
+    .cite_fact(&port.pfc.mode)
+    .quote(treatment.class.origin().filter(|_| !is_off))
+    .advise("If it carries RoCE, classify that DSCP into a no-drop class and turn PFC on for its priority.")
+    .into()
+}

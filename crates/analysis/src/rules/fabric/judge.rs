@@ -1,0 +1,164 @@
+//! Walks the ports and links that carry RoCE, for the rules to judge.
+
+use rocectl_model::switch::{Fix, Packet, Switch, SwitchPort, Treatment};
+use rocectl_model::{Gap, Severity, Subject};
+
+use crate::engine::{Context, Fault, Outcome, Recorder, Undecided, Verdict};
+use crate::network::{Network, RocePort, Side};
+
+pub fn each_port<'a>(
+    context: &Context<'a>,
+    recorder: &mut Recorder,
+    judge: impl Fn(&RocePort<'a>) -> Outcome,
+) {
+    let mut open = Vec::new();
+    for ports in context.network.ports_by_switch() {
+        for port in ports {
+            match judge(port) {
+                Err(undecided) => open.push((port, undecided)),
+                outcome => recorder.record_with(|| vec![port.subject()], outcome),
+            }
+        }
+        // What is unknown on every port is a question about the switch.
+        if open.len() == ports.len() && open.len() > 1 && open.iter().all(|(_, it)| *it == open[0].1) {
+            recorder.record(Subject::device(&ports[0].switch.name), Err(open.swap_remove(0).1));
+            open.clear();
+        }
+        open.drain(..).for_each(|(port, undecided)| recorder.record(port.subject(), Err(undecided)));
+    }
+}
+
+/// Judges what each port does with RoCE, or with each of its lossless classes if the DSCP is unknown.
+pub fn each_class<'a>(
+    context: &Context<'a>,
+    recorder: &mut Recorder,
+    judge: impl Fn(&RocePort<'a>, Packet, Treatment<'a>) -> Outcome,
+) {
+    each_port(context, recorder, |port| {
+        let mut any_passes = false;
+        let outcomes = port.packets.iter().map(|&packet| judge(port, packet, port.port.treatment(packet)));
+        match worst(outcomes.inspect(|outcome| any_passes |= matches!(outcome, Ok(Verdict::Pass)))) {
+            // RoCE may well be in the class that is sound.
+            Ok(Verdict::Fault(fault)) if any_passes && !port.knows_dscp => {
+                let severity =
+                    if fault.severity == Severity::Error { Severity::Warning } else { Severity::Info };
+                Fault { severity, ..fault }.into()
+            }
+            outcome => outcome,
+        }
+    });
+}
+
+pub fn worst(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
+    let rank = |outcome: &Outcome| match outcome {
+        Ok(Verdict::NotApplicable) => (0, None),
+        Ok(Verdict::Pass) => (1, None),
+        Err(_) => (2, None),
+        Ok(Verdict::Fault(fault)) => (3, Some(fault.severity)),
+    };
+    outcomes.reduce(|a, b| if rank(&b) > rank(&a) { b } else { a }).unwrap_or(Ok(Verdict::NotApplicable))
+}
+
+/// A link that carries RoCE, with both ends seen.
+pub struct RoceLink<'n> {
+    pub sides: [Side<'n>; 2],
+    /// Empty if the DSCP is unknown.
+    pub packets: &'n [Packet],
+    /// The node of its first side.
+    pub node: usize,
+}
+
+/// Which end of a link is at fault.
+#[derive(Clone, Copy)]
+pub enum Blame {
+    One(usize),
+    Both,
+}
+
+pub fn each_link<'n>(
+    network: &'n Network<'_>,
+    recorder: &mut Recorder,
+    judge: impl Fn(&RoceLink<'n>, &mut Blame) -> Outcome,
+) {
+    let from_switches = network.ports.iter().filter_map(|port| {
+        let far = network.side(port.peer?).filter(|far| far.is_nic() || Some(port.end) < port.peer)?;
+        let packets = if port.knows_dscp { &port.packets[..] } else { &[] };
+        Some(RoceLink { sides: [Side::Switch(port.switch, port.port), far], packets, node: port.end.node })
+    });
+    let back_to_back = network.nics.iter().filter_map(|nic| {
+        let far = network.nic(network.topology.peer(nic.end?)?).filter(|far| nic.end < far.end)?;
+        Some(RoceLink { sides: [Side::Nic(nic), Side::Nic(far)], packets: &nic.packets, node: nic.end?.node })
+    });
+    for link in from_switches.chain(back_to_back) {
+        let mut blame = Blame::Both;
+        let outcome = judge(&link, &mut blame);
+        let subjects = || match blame {
+            Blame::One(side) => vec![link.sides[side].subject()],
+            Blame::Both => link.sides.map(Side::subject).into(),
+        };
+        recorder.record_with(subjects, outcome);
+    }
+}
+
+impl RocePort<'_> {
+    pub(super) fn subject(&self) -> Subject {
+        Subject::port(&self.switch.name, &self.port.name)
+    }
+
+    /// For `map_err` on a setting of this port that may be unknown.
+    pub(super) fn unknown(&self, what: &'static str) -> impl Fn(&Gap) -> Undecided {
+        move |gap| unknown_on(self.switch, what, gap)
+    }
+
+    pub(super) fn fix(&self, fault: Fault, advice: &str, fix: Fix) -> Fault {
+        with_fix(fault, advice, self.switch, self.port, fix)
+    }
+
+    /// `DSCP 26`, or `lossless class 3` if the packet only stands for its class.
+    pub(super) fn name_of(&self, packet: Packet) -> String {
+        match (self.port.qos.classifier.class(packet).value(), packet.pcp) {
+            (Some(class), _) if !self.knows_dscp => format!("lossless class {class}"),
+            (_, Some(pcp)) => format!("RoCE (DSCP {}, PCP {pcp})", packet.dscp),
+            (_, None) => format!("RoCE (DSCP {})", packet.dscp),
+        }
+    }
+}
+
+pub fn unknown_on(switch: &Switch, what: &str, gap: &Gap) -> Undecided {
+    match switch.platform.show_configuration() {
+        None if switch.configured || switch.platform != rocectl_model::switch::Platform::Unknown => {
+            Undecided::new(format!("rocectl cannot read {} configuration yet", switch.platform), "")
+        }
+        command if !switch.configured => {
+            Undecided::new("the switch's configuration was not seen", command.unwrap_or(""))
+        }
+        command => {
+            Undecided::because(what, gap, command.filter(|_| matches!(gap, Gap::NotCollected)).unwrap_or(""))
+        }
+    }
+}
+
+pub fn unknown_at(side: Side<'_>, what: &str, gap: &Gap) -> Undecided {
+    match side {
+        Side::Switch(switch, _) => unknown_on(switch, &format!("the switch port's {what}"), gap),
+        Side::Nic(_) => {
+            Undecided::because(&format!("the NIC's {what}"), gap, "rocectl snapshot -o host.tar.gz")
+        }
+    }
+}
+
+/// Adds advice such as `Turn PFC on`, with the platform's commands where we know them.
+pub fn with_fix(fault: Fault, advice: &str, switch: &Switch, port: &SwitchPort, fix: Fix) -> Fault {
+    let device = Subject::device(&switch.name);
+    match switch.spell(port, fix).filter(|commands| !commands.is_empty()) {
+        Some(commands) => fault.advise(format!("{advice} on {device}:")).command(commands),
+        None => fault.advise(format!("{advice}.")),
+    }
+}
+
+pub fn with_fix_at(fault: Fault, advice: &str, side: Side<'_>, fix: Fix) -> Fault {
+    match side {
+        Side::Switch(switch, port) => with_fix(fault, advice, switch, port, fix),
+        Side::Nic(nic) => fault.advise(format!("{advice} on {}.", nic.port.subject().device)),
+    }
+}

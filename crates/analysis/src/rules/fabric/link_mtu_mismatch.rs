@@ -1,0 +1,102 @@
+use rocectl_model::switch::Fix;
+use rocectl_model::{Known, Severity};
+
+use super::judge::{Blame, RoceLink, each_class, each_link, unknown_at, with_fix_at};
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
+use crate::network::{Network, ROCE_HEADERS, Side};
+
+pub const RULE: Rule = Rule {
+    id: "link-mtu-mismatch",
+    summary: "A port's MTU is smaller than the packets that reach it",
+    manual: "
+RoCE picks its packet size from the NICs' MTU and does no path MTU discovery. A port on the way with a smaller MTU
+drops every full packet: connections come up, small messages pass, and the first large one times out.
+
+It is an error if the hosts' RoCE packets do not fit, or, when the hosts were not seen, if only one end of a link
+fits the largest RoCE packet. It is a warning if only other traffic is too large. A switch whose MTU is above its
+hosts' is normal, and so are different jumbo sizes that both fit the hosts. The MTU of a no-drop class counts too.
+",
+    stage: Stage::FlowControl,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Fabric(check),
+};
+
+/// RoCE's largest payload.
+const LARGEST_ROCE_MTU: u32 = 4096;
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let network = &context.network;
+    each_link(network, recorder, |link, blame| judge(network, link, blame));
+    each_class(context, recorder, |roce, packet, treatment| {
+        let class_mtu = treatment.class_settings().ok().and_then(|class| class.mtu.known());
+        let Some((mtu, roce_mtu)) = class_mtu.zip(network.traffic(roce.end.node).roce_mtu) else {
+            return Ok(Verdict::NotApplicable);
+        };
+        if mtu.value >= roce_mtu.saturating_add(ROCE_HEADERS) {
+            return Ok(Verdict::Pass);
+        }
+        Fault::error(format!(
+            "The class of {} has an MTU of {}, and RoCE's packets carry {roce_mtu} bytes.",
+            roce.name_of(packet),
+            mtu.value
+        ))
+        .cite(mtu)
+        .advise("Raise the MTU of the no-drop class.")
+        .into()
+    });
+}
+
+fn judge(network: &Network<'_>, link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
+    let known = link.sides.map(|side| side.mtu().known());
+    let smaller =
+        (0..2).filter(|&side| known[side].is_some()).min_by_key(|&side| known[side].map(|mtu| mtu.value));
+    let (side, other) = smaller.map_or((0, 1), |side| (side, 1 - side));
+    let read =
+        |side: usize| link.sides[side].mtu().get().map_err(|gap| unknown_at(link.sides[side], "MTU", gap));
+    *blame = Blame::One(side);
+    let mtu = read(side)?;
+    let traffic = network.traffic(link.node);
+    let (roce_mtu, sent): (Option<u32>, Option<&Known<u32>>) = match (link.sides[side], link.sides[other]) {
+        (_, Side::Nic(nic)) => (nic.roce_mtu(), known[other]),
+        // A host is sent nothing larger than it asks for.
+        (Side::Nic(_), _) => (None, Some(mtu)),
+        _ => (traffic.roce_mtu, traffic.mtu),
+    };
+    let fits = |mtu: &Known<u32>, payload: u32| mtu.value >= payload.saturating_add(ROCE_HEADERS);
+    let (severity, cause, larger) = match (roce_mtu, sent, known[other]) {
+        (Some(payload), ..) if !fits(mtu, payload) => (
+            Severity::Error,
+            format!(
+                "The MTU is {} and RoCE's packets carry {payload} bytes, so every full one is dropped.",
+                mtu.value
+            ),
+            sent,
+        ),
+        (_, Some(sent), _) if mtu.value < sent.value => (
+            Severity::Warning,
+            format!(
+                "The MTU is {} and hosts use {}. RoCE fits, but larger packets are dropped.",
+                mtu.value, sent.value
+            ),
+            Some(sent),
+        ),
+        (None, None, Some(far)) if mtu.value < far.value => {
+            let stops_roce = !fits(mtu, LARGEST_ROCE_MTU) && fits(far, LARGEST_ROCE_MTU);
+            let cause = format!(
+                "The MTU is {} and the peer's is {}, so larger packets are dropped.",
+                mtu.value, far.value
+            );
+            (if stops_roce { Severity::Error } else { Severity::Warning }, cause, None)
+        }
+        _ => {
+            *blame = Blame::One(other);
+            return read(other).map(|_| Verdict::Pass);
+        }
+    };
+    let wanted = known[other].into_iter().chain(larger).map(|mtu| mtu.value).max().unwrap_or(9000);
+    let fault =
+        Fault::new(severity, cause).detail(format!("The peer is {}.", link.sides[other].subject())).cite(mtu);
+    let fault = fault.quote(larger.or(known[other]).map(|mtu| &mtu.origin));
+    with_fix_at(fault, "Raise the MTU", link.sides[side], Fix::Mtu(wanted)).into()
+}

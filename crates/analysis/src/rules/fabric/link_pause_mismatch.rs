@@ -1,0 +1,49 @@
+use rocectl_model::host::Pause;
+use rocectl_model::switch::Fix;
+
+use super::judge::{Blame, RoceLink, each_link, unknown_at, with_fix_at};
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
+
+pub const RULE: Rule = Rule {
+    id: "link-pause-mismatch",
+    summary: "One end of a link uses global pause, and the other does not",
+    manual: "
+Global (802.3x) pause and PFC are different frames. An end that sends global pause to a peer that ignores it is not
+protected by it; a peer that obeys it stops every priority, CNPs and routing protocols included.
+
+It is a warning when one end sends pauses that the other ignores, or when a switch port has global pause on a link
+that uses PFC. An end that only obeys pauses is harmless. Use PFC alone.
+",
+    stage: Stage::FlowControl,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    each_link(&context.network, recorder, judge);
+}
+
+fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
+    let pauses = link.sides.map(|side| side.pause().value().copied());
+    let uses_pfc = link.sides.iter().any(|side| side.pfc().value().is_some_and(|set| !set.is_empty()));
+    for (sender, receiver) in [(0, 1), (1, 0)] {
+        let (near, far) = (link.sides[sender], link.sides[receiver]);
+        if !pauses[sender].is_some_and(|pause| pause.tx) {
+            continue;
+        }
+        *blame = Blame::One(sender);
+        let cause = match far.pause().get() {
+            Ok(pause) if !pause.rx => "The port sends global pause frames, which its peer ignores.",
+            _ if uses_pfc && !near.is_nic() => {
+                "The port sends global pause frames on a link that uses PFC; they stop every priority."
+            }
+            Ok(_) => continue,
+            Err(gap) => return Err(unknown_at(far, "global pause", gap)),
+        };
+        let fault = Fault::warning(cause).detail(format!("The peer is {}.", far.subject()));
+        let fault = fault.cite_fact(near.pause()).cite_fact(far.pause());
+        return with_fix_at(fault, "Turn global pause off", near, Fix::GlobalPauseOff).into();
+    }
+    Ok(if pauses == [None::<Pause>; 2] { Verdict::NotApplicable } else { Verdict::Pass })
+}

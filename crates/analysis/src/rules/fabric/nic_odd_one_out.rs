@@ -1,0 +1,108 @@
+use rocectl_model::Priority;
+use rocectl_model::host::DcqcnParameter;
+use rocectl_model::settings::Value;
+
+use super::peers::{FEWEST_PEERS, Peers, grouped};
+use crate::engine::{Check, Context, Coverage, Recorder, Rule, Stage};
+use crate::network::Nic;
+
+pub const RULE: Rule = Rule {
+    id: "nic-odd-one-out",
+    summary: "A NIC's settings, firmware, driver or speed differ from its peers'",
+    manual: "
+A collective runs at the pace of its slowest member, and the slow one is often the host that was reinstalled, or
+whose card was replaced. This rule compares each NIC with its peers in QoS, DCQCN, firmware, driver, MTU and speed.
+
+A NIC's peers are the ports of the same name and vendor on other hosts, and it is odd if three quarters of them
+agree against it, or all the others do. With fewer than three of those, all ports of its vendor are compared, and
+only a lone exception is reported. This is a warning.
+",
+    stage: Stage::Speed,
+    coverage: Coverage::Optional,
+    explained_by: &["link-priority-mismatch", "link-pfc-mismatch", "link-pause-mismatch", "link-mtu-mismatch"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let nics = context.network.nics.iter().filter(|nic| !nic.port.is_down());
+    let vendor = |nic: &Nic<'_>| nic.port.vendor().map(|vendor| vendor as u8);
+    let mut without_namesakes = Vec::new();
+    for members in grouped(nics, |nic| (vendor(nic), nic.port.label())).into_values() {
+        if members.len() >= FEWEST_PEERS {
+            compare(&Peers { members, subject: |nic| nic.port.subject(), have_one_role: true }, recorder);
+        } else {
+            without_namesakes.extend(members);
+        }
+    }
+    for members in grouped(without_namesakes, vendor).into_values() {
+        compare(&Peers { members, subject: |nic| nic.port.subject(), have_one_role: false }, recorder);
+    }
+}
+
+fn compare(peers: &Peers<'_, Nic<'_>>, recorder: &mut Recorder) {
+    peers.compare(recorder, "speed", |nic| nic.port.speed());
+    peers.compare(recorder, "MTU", |nic| &nic.port.netdev.mtu);
+    peers.compare(recorder, "driver version", |nic| &nic.port.netdev.driver_version);
+    // `ethtool -i` adds the board's id to the version.
+    peers.compare_by(
+        recorder,
+        "firmware",
+        |nic| {
+            let version = nic.port.rdma.firmware_version.or(&nic.port.netdev.firmware_version).known()?;
+            Some((version.split_whitespace().next()?, &version.origin))
+        },
+        ToString::to_string,
+    );
+    peers.compare(recorder, "host-wide traffic class", |nic| &nic.port.rdma.forced_tos);
+    peers.compare(recorder, "RDMA-CM ToS", |nic| &nic.port.rdma.cm_tos);
+    peers.compare(recorder, "trust", |nic| &nic.port.netdev.qos.trust);
+    peers.compare_by(
+        recorder,
+        "DSCP map",
+        |nic| {
+            nic.port
+                .netdev
+                .qos
+                .dscp_map
+                .known()
+                .filter(|map| !map.is_empty())
+                .map(|map| (&map.value, &map.origin))
+        },
+        |map| map.show(),
+    );
+    peers.compare(recorder, "PFC priorities", |nic| &nic.port.netdev.qos.pfc);
+    peers.compare(recorder, "global pause", |nic| &nic.port.netdev.pause);
+    peers.compare(recorder, "DCBX owner", |nic| &nic.port.netdev.qos.dcbx_owner);
+    peers.compare(recorder, "priorities in classes", |nic| &nic.port.netdev.qos.priority_class);
+    peers.compare(recorder, "priorities in buffers", |nic| &nic.port.netdev.qos.priority_buffer);
+    for number in Priority::all().map(Priority::index) {
+        peers.compare(recorder, &format!("class {number} scheduling"), |nic| {
+            &nic.port.netdev.qos.classes[number].scheduling
+        });
+        peers.compare(recorder, &format!("class {number} weight"), |nic| {
+            &nic.port.netdev.qos.classes[number].weight
+        });
+        peers.compare(recorder, &format!("class {number} rate cap"), |nic| {
+            &nic.port.netdev.qos.classes[number].rate_cap
+        });
+    }
+    let flags_by_priority =
+        |name: &str,
+         recorder: &mut Recorder,
+         flags: for<'n> fn(&'n Nic<'_>) -> &'n [rocectl_model::Fact<bool>; 8]| {
+            let read = |nic| {
+                let flags = flags(nic);
+                let on = Priority::all()
+                    .map(|it| Some(flags[it.index()].value()?.then_some(it)))
+                    .collect::<Option<Vec<_>>>()?;
+                let telling = flags.iter().find(|flag| flag.value() == Some(&false)).unwrap_or(&flags[0]);
+                Some((on.into_iter().flatten().collect::<rocectl_model::PrioritySet>(), telling.origin()?))
+            };
+            peers.compare_by(recorder, name, read, |set| set.phrase());
+        };
+    flags_by_priority("DCQCN reaction on", recorder, |nic| &nic.port.dcqcn.reaction);
+    flags_by_priority("DCQCN notification on", recorder, |nic| &nic.port.dcqcn.notification);
+    for &parameter in DcqcnParameter::ALL {
+        peers.compare(recorder, parameter.name(), |nic| nic.port.dcqcn.parameter(parameter));
+    }
+}

@@ -1,0 +1,109 @@
+use rocectl_model::Known;
+use rocectl_model::settings::Value;
+use rocectl_model::switch::Treatment;
+
+use super::peers::{Peers, grouped};
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
+use crate::network::{Network, RocePort, is_set_up_for_pfc};
+use crate::topology::Device;
+
+pub const RULE: Rule = Rule {
+    id: "port-odd-one-out",
+    summary: "A switch port's QoS, MTU or speed differs from its peers'",
+    manual: "
+Ports that do one job should be set up alike, and the one that is not was usually missed by a change or left over
+from a test. This rule compares each switch port with its peers in speed, MTU, PFC, and RoCE's class, ECN and
+scheduling.
+
+A port's peers are those on the same platform, model and tier that face the same tier, and it is odd if three
+quarters of them agree against it, or all the others do. Ports whose cabling is unknown are compared within their
+switch and speed, and only a lone exception is reported. So is a port without PFC that faces an unseen host, when
+its neighbours have PFC. This is a warning.
+",
+    stage: Stage::Speed,
+    coverage: Coverage::Optional,
+    explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx", "hop-lossy", "switch-pfc-too-wide", "link-priority-mismatch", "link-pfc-mismatch", "link-mtu-mismatch", "switch-ecn-off", "switch-ecn-drops", "ecn-after-pfc", "cnp-unprotected", "lossless-classes-merged"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let network = &context.network;
+    let tiers = network.graph.distances(&network.edges);
+    let role = |roce: &RocePort<'_>| {
+        let peer = roce.peer?.node;
+        let faces = network.topology.nodes[peer].is_switch().then_some(tiers[peer]);
+        Some((tiers[roce.end.node]?, faces))
+    };
+    let by_role = grouped(&network.ports, |roce| {
+        let role = role(roce);
+        (
+            role,
+            role.is_none().then_some(roce.end.node),
+            roce.switch.platform,
+            roce.switch.system.hardware.value(),
+        )
+    });
+    for ((role, ..), members) in by_role {
+        let peers = |members| Peers { members, subject: RocePort::subject, have_one_role: role.is_some() };
+        let all = peers(members);
+        if role.is_some() {
+            all.compare(recorder, "speed", |roce| &roce.port.speed);
+        }
+        // Thresholds rightly differ with speed.
+        for members in grouped(all.members, |roce| roce.port.speed.value()).into_values() {
+            compare(&peers(members), recorder);
+        }
+    }
+    network.edges.iter().for_each(|&node| find_ports_left_out(network, node, recorder));
+}
+
+fn compare<'m>(peers: &Peers<'m, RocePort<'m>>, recorder: &mut Recorder) {
+    peers.compare(recorder, "MTU", |roce| &roce.port.mtu);
+    peers.compare(recorder, "PFC priorities", |roce| &roce.port.pfc.priorities);
+    compare_treatment(peers, recorder, "RoCE in class", |treatment| treatment.class.known());
+    compare_treatment(peers, recorder, "ECN that", |treatment| treatment.congestion().ok());
+    compare_treatment(peers, recorder, "RoCE scheduled as", |treatment| treatment.service().ok());
+}
+
+fn compare_treatment<'m, T: Value + 'm>(
+    peers: &Peers<'m, RocePort<'m>>,
+    recorder: &mut Recorder,
+    name: &str,
+    read: fn(Treatment<'m>) -> Option<&'m Known<T>>,
+) {
+    // One packet for all, so that like is compared with like.
+    let Some(&packet) = peers.members.iter().find_map(|roce| roce.packets.first()) else { return };
+    let read = |roce: &'m RocePort<'m>| {
+        let packet =
+            if roce.knows_dscp && !roce.packets.contains(&packet) { roce.packets[0] } else { packet };
+        read(roce.port.treatment(packet)).map(|known| (&known.value, &known.origin))
+    };
+    peers.compare_by(recorder, name, read, |value| value.show());
+}
+
+/// Only its neighbours suggest that a port facing an unseen host is meant for RoCE.
+fn find_ports_left_out(network: &Network<'_>, node: usize, recorder: &mut Recorder) {
+    let topology = &network.topology;
+    let faces_unseen = |&end: &_| {
+        topology.peer(end).is_some_and(|peer| matches!(topology.nodes[peer.node].device, Device::UnseenHost))
+    };
+    let ports =
+        topology.ends(node).filter(faces_unseen).filter_map(|end| Some((end, topology.switch_port(end)?.1)));
+    let (with, without): (Vec<_>, Vec<_>) = ports.partition(|(_, port)| is_set_up_for_pfc(port));
+    if without.len() * 3 > with.len() && (without.len() > 1 || with.is_empty()) {
+        return;
+    }
+    let is_like_others = |speed| with.iter().any(|(_, port)| port.speed.value() == speed);
+    for (end, port) in without
+        .into_iter()
+        .filter(|(_, port)| port.pfc.mode.known().is_some() && is_like_others(port.speed.value()))
+    {
+        let fault = Fault::warning(
+            "Unlike the switch's other ports to hosts, it has no PFC, so any RoCE on it is lossy.",
+        )
+        .cite_fact(&port.pfc.mode)
+        .cite_fact(&with[0].1.pfc.priorities)
+        .advise("If its host uses RoCE, set the port up like the others.");
+        recorder.record(topology.subject(end), fault.into());
+    }
+}

@@ -1,0 +1,41 @@
+use rocectl_model::Bytes;
+use rocectl_model::switch::{Congestion, Fix};
+
+use super::judge::each_class;
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+
+pub const RULE: Rule = Rule {
+    id: "switch-ecn-off",
+    summary: "RoCE's queue on a switch port does not mark ECN",
+    manual: "
+Senders slow down only when a switch marks their packets. Without marks, PFC does all the work: it stops whole
+links, the flows that are not congested along with those that are, and the pauses spread back through the fabric.
+
+This is an error when RoCE is known to use the queue, and a warning for a lossless queue when the RoCE DSCP is not
+known. The suggested thresholds are the ones that Cumulus Linux starts with.
+",
+    stage: Stage::Congestion,
+    coverage: Coverage::Essential,
+    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    each_class(context, recorder, |roce, packet, treatment| {
+        let congestion = treatment.congestion().map_err(roce.unknown("ECN"))?;
+        if congestion.value != Congestion::Off {
+            return Ok(Verdict::Pass);
+        }
+        let queue = treatment.queue().map_err(roce.unknown("RoCE's queue"))?.value;
+        let cause = format!(
+            "Queue {queue}, which holds {}, does not mark ECN, so senders never slow down and PFC pauses whole links.",
+            roce.name_of(packet)
+        );
+        let fault = if roce.knows_dscp { Fault::error(cause) } else { Fault::warning(cause) };
+        roce.fix(fault.cite(congestion), "Turn ECN on", usual_ecn(queue)).into()
+    });
+}
+
+pub const fn usual_ecn(queue: u8) -> Fix {
+    Fix::Ecn { queue, min: Bytes(150_000), max: Bytes(1_500_000), percent: 100 }
+}

@@ -1,0 +1,46 @@
+use rocectl_model::PrioritySet;
+use rocectl_model::switch::Fix;
+
+use super::judge::each_port;
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+
+pub const RULE: Rule = Rule {
+    id: "switch-pfc-too-wide",
+    summary: "A switch port has PFC on far more priorities than RoCE needs",
+    manual: "
+Each lossless priority takes headroom from the shared buffer on every port, and lets its traffic pause the link.
+With PFC on most priorities, TCP and control traffic spread congestion as RoCE does, and CNPs can be paused.
+
+It is a warning from five priorities; shipped configurations use up to four.
+",
+    stage: Stage::FlowControl,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Fabric(check),
+};
+
+const MOST_PRIORITIES: usize = 4;
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    each_port(context, recorder, |roce| {
+        let Some(paused) = roce.port.pfc.priorities.known() else { return Ok(Verdict::NotApplicable) };
+        if paused.len() <= MOST_PRIORITIES {
+            return Ok(Verdict::Pass);
+        }
+        let fault = Fault::warning(format!(
+            "PFC is on for {}. Each takes headroom, and lets its traffic pause the link.",
+            paused.phrase()
+        ))
+        .cite(paused);
+        let needed: PrioritySet = roce
+            .packets
+            .iter()
+            .filter_map(|&packet| roce.port.treatment(packet).priority().ok()?.value)
+            .collect();
+        if roce.knows_dscp && !needed.is_empty() {
+            roce.fix(fault, "Keep it for RoCE alone", Fix::Pfc(needed)).into()
+        } else {
+            fault.advise("Keep it for the priorities that must be lossless.").into()
+        }
+    });
+}

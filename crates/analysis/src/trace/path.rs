@@ -1,0 +1,127 @@
+//! The equal-cost paths between two sets of ports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rocectl_model::Subject;
+use rocectl_model::switch::Packet;
+
+use super::{Hop, TraceError};
+use crate::network::{Network, keeps_tags};
+use crate::topology::End;
+
+/// The links of each step, from the sending port to the receiving one.
+pub struct Route<'n> {
+    network: &'n Network<'n>,
+    steps: Vec<Vec<(End, End)>>,
+}
+
+impl<'n> Route<'n> {
+    pub fn new(network: &'n Network<'n>, from: &[End], to: &[End]) -> Result<Self, TraceError> {
+        let (first, last) = (cabled(network, from)?, cabled(network, to)?);
+        let direct: Vec<(End, End)> = first.iter().copied().filter(|(_, peer)| to.contains(peer)).collect();
+        if !direct.is_empty() {
+            return Ok(Self { network, steps: vec![direct] });
+        }
+        let topology = &network.topology;
+        let last_switches: Vec<usize> =
+            last.iter().map(|(_, peer)| peer.node).filter(|&node| topology.nodes[node].is_switch()).collect();
+        let distance = network.graph.distances(&last_switches);
+        let Some(length) = first.iter().filter_map(|(_, peer)| distance[peer.node]).min() else {
+            return Err(TraceError::NoPath(name(network, from), name(network, to)));
+        };
+        let mut steps =
+            vec![Vec::from_iter(first.into_iter().filter(|(_, peer)| distance[peer.node] == Some(length)))];
+        let reached = |steps: &[Vec<(End, End)>]| -> BTreeSet<usize> {
+            steps.last().into_iter().flatten().map(|(_, peer)| peer.node).collect()
+        };
+        for left in (0..length).rev() {
+            let ends = reached(&steps).into_iter().flat_map(|node| topology.ends(node));
+            let links = ends.filter_map(|end| Some((end, topology.peer(end)?)));
+            steps.push(links.filter(|(_, peer)| distance[peer.node] == Some(left)).collect());
+        }
+        let arrived = reached(&steps);
+        steps.push(
+            last.into_iter()
+                .map(|(end, peer)| (peer, end))
+                .filter(|(peer, _)| arrived.contains(&peer.node))
+                .collect(),
+        );
+        Ok(Self { network, steps })
+    }
+
+    pub fn reversed(&self) -> Self {
+        let turn = |links: &Vec<(End, End)>| links.iter().map(|&(from, to)| (to, from)).collect();
+        Self { network: self.network, steps: self.steps.iter().rev().map(turn).collect() }
+    }
+
+    pub fn senders(&self) -> Vec<End> {
+        self.steps[0].iter().map(|&(sender, _)| sender).collect()
+    }
+
+    pub fn count(&self) -> u64 {
+        let mut ways = BTreeMap::from([(self.steps[0][0].0.node, 1u64)]);
+        for links in &self.steps {
+            let mut next: BTreeMap<usize, u64> = BTreeMap::new();
+            for (from, to) in links {
+                let total = next.entry(to.node).or_default();
+                *total = total.saturating_add(ways.get(&from.node).copied().unwrap_or_default());
+            }
+            ways = next;
+        }
+        ways.into_values().fold(0, u64::saturating_add)
+    }
+
+    pub fn hops(&self, sent: Packet) -> Vec<Hop> {
+        let network = self.network;
+        let mut hops: Vec<Hop> = Vec::new();
+        // A VLAN tag survives only trunks. By node: whether the packet still has its tag on arrival.
+        let mut tagged = BTreeMap::from([(self.steps[0][0].0.node, true)]);
+        let packet = |has_tag: bool| Packet { pcp: sent.pcp.filter(|_| has_tag), ..sent };
+        for step in 0..=self.steps.len() {
+            let mut devices: BTreeMap<usize, (Vec<(End, Packet)>, Vec<End>)> = BTreeMap::new();
+            let mut tagged_here = BTreeMap::new();
+            for &(from, to) in step.checked_sub(1).map_or(&[][..], |before| &self.steps[before]) {
+                let is_trunk = network.topology.switch_port(from).is_none_or(|(_, port)| keeps_tags(port));
+                let has_tag = is_trunk && tagged.get(&from.node) != Some(&false);
+                *tagged_here.entry(to.node).or_insert(true) &= has_tag;
+                devices.entry(to.node).or_default().0.push((to, packet(has_tag)));
+            }
+            for &(from, _) in self.steps.get(step).into_iter().flatten() {
+                devices.entry(from.node).or_default().1.push(from);
+            }
+            for (ingress, egress) in devices.into_values() {
+                let mut here = Vec::new();
+                if ingress.is_empty() || egress.is_empty() {
+                    let ends = ingress.iter().copied().chain(egress.iter().map(|&end| (end, sent)));
+                    ends.for_each(|(end, packet)| Hop::at_port(network, end, packet).fold_into(&mut here));
+                }
+                for &(way_in, packet) in &ingress {
+                    egress.iter().for_each(|&way_out| {
+                        Hop::through(network, way_in, way_out, packet).fold_into(&mut here)
+                    });
+                }
+                hops.extend(here.into_iter().map(|hop| Hop { step, ..hop }));
+            }
+            tagged = tagged_here;
+        }
+        hops
+    }
+}
+
+/// The ports with their peers. Of a host's, only those that may carry RoCE, if any may.
+fn cabled(network: &Network<'_>, ends: &[End]) -> Result<Vec<(End, End)>, TraceError> {
+    let mut links: Vec<(End, End)> =
+        ends.iter().filter_map(|&end| Some((end, network.topology.peer(end)?))).collect();
+    if links.iter().any(|&(end, _)| network.nic(end).is_some()) {
+        links.retain(|&(end, _)| network.nic(end).is_some());
+    }
+    if links.is_empty() { Err(TraceError::NotCabled(name(network, ends))) } else { Ok(links) }
+}
+
+fn name(network: &Network<'_>, ends: &[End]) -> String {
+    match ends {
+        [] => "the device".to_owned(),
+        [only] => network.topology.subject(*only).to_string(),
+        [first, ..] => Subject::device(network.topology.nodes[first.node].name).device,
+    }
+}
