@@ -39,6 +39,8 @@ struct Quote {
     text: Box<str>,
     time: Option<Time>,
     standing: Standing,
+    /// Each line, if the value is spread over several.
+    rows: Box<[Origin]>,
 }
 
 const LONGEST_QUOTE: usize = 400;
@@ -51,7 +53,26 @@ impl Origin {
             end if end < text.len() => format!("{}…", &text[..end]).into(),
             _ => text.into(),
         };
-        Self(Arc::new(Quote { source: source.into(), line, text, time: None, standing: Standing::Read }))
+        Self(Arc::new(Quote {
+            source: source.into(),
+            line,
+            text,
+            time: None,
+            standing: Standing::Read,
+            rows: Box::default(),
+        }))
+    }
+
+    /// For a table: the first row stands for it, and [`Self::row`] finds the one that matters.
+    pub fn spanning(rows: Vec<Self>) -> Option<Self> {
+        let mut first = rows.first()?.clone();
+        Arc::make_mut(&mut first.0).rows = rows.into();
+        Some(first)
+    }
+
+    /// The first row of a table whose text `is_wanted`, or else the origin itself.
+    pub fn row(&self, is_wanted: impl Fn(&str) -> bool) -> &Self {
+        self.0.rows.iter().find(|row| is_wanted(row.text())).unwrap_or(self)
     }
 
     /// A value that holds because the evidence does not change it.
@@ -67,6 +88,12 @@ impl Origin {
     pub fn with_time(mut self, time: Option<Time>) -> Self {
         Arc::make_mut(&mut self.0).time = time;
         self
+    }
+
+    /// The same place and time, quoting only the part of a long line that matters.
+    #[must_use]
+    pub fn with_text(&self, text: &str) -> Self {
+        Self(Arc::new(Quote { text: text.into(), ..Quote::clone(&self.0) }))
     }
 
     #[must_use]

@@ -106,6 +106,12 @@ pub trait Settings {
     fn visit(&self, name: &dyn Display, visitor: &mut Visitor<'_>);
     /// Adds what was read about the same thing under another name.
     fn absorb(&mut self, other: &Self);
+
+    fn has_readings(&self) -> bool {
+        let mut was_read = false;
+        self.visit(&"", &mut |_, fact| was_read |= fact.was_read());
+        was_read
+    }
 }
 
 impl<T: Value> Settings for Fact<T> {

@@ -19,6 +19,7 @@ pub use qos::{BufferSizes, ClassSettings, DcbxDialect, DcbxOwner, DscpMap, Qos, 
 pub use rdma::{Gid, GidEntry, LinkLayer, QueuePair, RdmaPort, RdmaPortName, RoceVersion, TosRule};
 
 use crate::fact::Fact;
+use crate::origin::Origin;
 use crate::settings;
 
 /// The key for a host, netdev or RDMA device that the evidence does not name.
@@ -75,6 +76,17 @@ impl Host {
 
     pub fn pci_mut(&mut self, address: PciAddress) -> &mut PciDevice {
         self.devices.pci.entry(address).or_default()
+    }
+
+    /// Records that `upper` is a VLAN, bond or the like on `lower`.
+    pub fn stack(&mut self, upper: &str, lower: &str, origin: &Origin) {
+        self.netdev_mut(lower);
+        self.netdev_mut(upper).lower.entry(lower.to_owned()).or_default().observe(true, origin.clone());
+    }
+
+    pub fn add_bond_member(&mut self, bond: &str, member: &str, origin: &Origin) {
+        self.stack(bond, member, origin);
+        self.netdev_mut(bond).kind.observe(NetdevKind::Bond, origin.clone());
     }
 
     /// Adds what was read about the same host under another name.

@@ -4,7 +4,7 @@ use std::fmt;
 use ipnet::IpNet;
 
 use super::dcqcn::Dcqcn;
-use super::pci::PciAddress;
+use super::pci::{PciAddress, PciDevice};
 use super::qos::{DcbxDialect, Qos};
 use crate::counters::Counters;
 use crate::fact::Fact;
@@ -22,6 +22,8 @@ pub struct Netdev {
     pub driver_version: Fact<String>,
     pub firmware_version: Fact<String>,
     pub pci_address: Fact<PciAddress>,
+    /// What was read through its `device` link, which does not show the address.
+    pub pci: PciDevice,
     /// In lower case, with colons.
     pub mac: Fact<String>,
     /// Whether the link is up.
@@ -51,6 +53,7 @@ settings!(Netdev {
     driver_version: "driver version",
     firmware_version: "firmware version",
     pci_address: "PCI address",
+    pci: "PCI",
     mac: "MAC address",
     up: "link",
     speed: "speed",
@@ -153,6 +156,18 @@ pub enum Vendor {
 }
 
 impl Vendor {
+    /// From a PCI vendor id or an IEEE OUI, either of which `ibv_devinfo` may print.
+    pub fn from_id(id: u64) -> Option<Self> {
+        match id {
+            0x02c9 | 0x15b3 => Some(Self::ConnectX),
+            0x14e4 => Some(Self::Broadcom),
+            0x8086 => Some(Self::Intel),
+            0x1dd8 => Some(Self::Amd),
+            0x00ff_ffff => Some(Self::Software),
+            _ => None,
+        }
+    }
+
     /// From the name of a driver or of an RDMA device.
     pub fn from_name(name: &str) -> Option<Self> {
         const PREFIXES: [(&str, Vendor); 5] = [

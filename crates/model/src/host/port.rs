@@ -34,14 +34,17 @@ pub struct HostPort<'a> {
 
 static UNSEEN_NETDEV: LazyLock<Netdev> = LazyLock::new(Netdev::default);
 static UNSEEN_RDMA_PORT: LazyLock<RdmaPort> = LazyLock::new(RdmaPort::default);
-static UNSEEN_PCI_DEVICE: LazyLock<PciDevice> = LazyLock::new(PciDevice::default);
 
 impl Host {
     /// Every port that carries RDMA, or that the evidence treats as if it did. A bond gives one per member.
     pub fn ports(&self) -> Vec<HostPort<'_>> {
         let mut ports = Vec::new();
         let mut covered = BTreeSet::new();
-        for (rdma_name, rdma) in &self.devices.rdma_ports {
+        // Devices known only by name are probably the ports whose netdevs were shown.
+        let shows_netdevs = self.devices.netdevs.values().any(Netdev::has_roce_evidence);
+        let is_judged =
+            |(name, _): &(&RdmaPortName, &RdmaPort)| !(shows_netdevs && self.is_only_listed(name));
+        for (rdma_name, rdma) in self.devices.rdma_ports.iter().filter(is_judged) {
             let stack = self.stack_under(rdma);
             covered.extend(stack.iter().copied());
             let (physical, uppers): (Vec<&str>, Vec<&str>) =
@@ -79,6 +82,16 @@ impl Host {
         let no_map = self.devices.rdma_ports.is_empty() || unplaced_rdma;
         let rdma_driver = netdev.driver.value().is_some_and(|driver| Vendor::from_name(driver).is_some());
         netdev.has_roce_evidence() || no_map && (rdma_driver || !netdev.pause.readings().is_empty())
+    }
+
+    /// Whether nothing ties an RDMA port to a netdev.
+    pub fn is_unplaced(&self, name: &RdmaPortName) -> bool {
+        self.devices.rdma_ports.get(name).is_none_or(|rdma| self.stack_under(rdma).is_empty())
+    }
+
+    /// Whether the evidence has an RDMA port's name and nothing else.
+    pub fn is_only_listed(&self, name: &RdmaPortName) -> bool {
+        self.devices.rdma_ports.get(name).is_none_or(|rdma| rdma.counters.is_empty() && !rdma.has_readings())
     }
 
     fn has_addressed_rdma_port(&self) -> bool {
@@ -140,7 +153,7 @@ impl Host {
 impl Netdev {
     /// Whether the evidence holds its DCB settings, congestion control or per-priority counters.
     pub fn has_roce_evidence(&self) -> bool {
-        let mut seen = self.counters.names().any(|counter| {
+        let is_by_priority = |counter| {
             matches!(
                 counter,
                 Counter::Bytes(..)
@@ -149,13 +162,11 @@ impl Netdev {
                     | Counter::PfcMicros(..)
                     | Counter::RdmaBytes(_)
             )
-        });
-        let mut note =
-            |_: &dyn std::fmt::Display, fact: &dyn crate::settings::AnyFact| seen |= fact.was_read();
-        self.qos.visit(&"", &mut note);
-        self.dcqcn.visit(&"", &mut note);
-        self.peer.qos.visit(&"", &mut note);
-        seen
+        };
+        self.qos.has_readings()
+            || self.dcqcn.has_readings()
+            || self.peer.qos.has_readings()
+            || self.counters.names().any(is_by_priority)
     }
 }
 
@@ -171,8 +182,8 @@ impl<'a> HostPort<'a> {
         let (rdma_name, rdma) = rdma.unzip();
         let rdma = rdma.unwrap_or(&UNSEEN_RDMA_PORT);
         let pci_address = netdev.pci_address.or(&rdma.pci_address).value().copied();
-        let pci =
-            pci_address.and_then(|address| host.devices.pci.get(&address)).unwrap_or(&UNSEEN_PCI_DEVICE);
+        let through_link = || if netdev.pci.has_readings() { &netdev.pci } else { &rdma.pci };
+        let pci = pci_address.and_then(|address| host.devices.pci.get(&address)).unwrap_or_else(through_link);
         let mut dcqcn = Cow::Borrowed(&netdev.dcqcn);
         for other in [&pci.dcqcn, &rdma.dcqcn].into_iter().filter(|other| !other.is_untouched()) {
             dcqcn.to_mut().absorb(other);

@@ -62,6 +62,18 @@ impl Qos {
         self.trust.observe(if map.is_empty() { Trust::Pcp } else { Trust::Dscp }, origin.clone());
         self.dscp_map.observe(map, origin);
     }
+
+    pub fn observe_scheduling(&mut self, by_class: [Scheduling; 8], origin: &crate::Origin) {
+        for (class, scheduling) in self.classes.iter_mut().zip(by_class) {
+            class.scheduling.observe(scheduling, origin.clone());
+        }
+    }
+
+    pub fn observe_weights(&mut self, by_class: [u8; 8], origin: &crate::Origin) {
+        for (class, weight) in self.classes.iter_mut().zip(by_class) {
+            class.weight.observe(weight, origin.clone());
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -4,9 +4,10 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use super::dcqcn::Dcqcn;
 use super::netdev::Vendor;
-use super::pci::PciAddress;
+use super::pci::{PciAddress, PciDevice};
 use crate::counters::Counters;
 use crate::fact::Fact;
+use crate::origin::Origin;
 use crate::settings::Value;
 use crate::units::{BitRate, Dscp, Priority, Tos};
 use crate::{displayed_values, named_values, settings};
@@ -28,6 +29,8 @@ impl fmt::Display for RdmaPortName {
 pub struct RdmaPort {
     pub netdev: Fact<String>,
     pub pci_address: Fact<PciAddress>,
+    /// What was read through its `device` link, which does not show the address.
+    pub pci: PciDevice,
     pub vendor: Fact<Vendor>,
     pub firmware_version: Fact<String>,
     pub link_layer: Fact<LinkLayer>,
@@ -61,6 +64,7 @@ pub struct RdmaPort {
 settings!(RdmaPort {
     netdev: "netdev",
     pci_address: "PCI address",
+    pci: "PCI",
     vendor: "vendor",
     firmware_version: "firmware version",
     link_layer: "link layer",
@@ -83,6 +87,28 @@ settings!(RdmaPort {
 });
 
 impl RdmaPort {
+    /// Records a slot of the GID table, unless it is empty.
+    pub fn observe_gid(
+        &mut self,
+        index: u32,
+        gid: Gid,
+        version: Option<RoceVersion>,
+        netdev: Option<&str>,
+        origin: &Origin,
+    ) {
+        if gid.is_empty() {
+            return;
+        }
+        let entry = self.gids.entry(index).or_default();
+        entry.gid.observe(gid, origin.clone());
+        if let Some(version) = version {
+            entry.version.observe(version, origin.clone());
+        }
+        if let Some(netdev) = netdev {
+            entry.netdev.observe(netdev.to_owned(), origin.clone());
+        }
+    }
+
     pub fn has_routable_gid(&self) -> bool {
         self.gids.values().filter_map(|entry| entry.gid.value()).any(|gid| !gid.is_link_local())
     }
