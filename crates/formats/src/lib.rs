@@ -1,4 +1,13 @@
 //! Readers that turn evidence into the model, and writers of switch configuration.
 
 pub mod cabling;
+pub mod host;
+pub mod names;
 pub mod text;
+pub mod transcript;
+
+mod collector;
+mod join;
+mod saved_output;
+
+pub use collector::{Collector, LARGEST_DOCUMENT, Outcome};

@@ -1,0 +1,88 @@
+//! Takes evidence file by file, and joins it into one fabric.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+
+use rocectl_model::Fabric;
+use rocectl_model::fabric::Unread;
+use rocectl_model::host::Host;
+
+use crate::join::{self, Fragment};
+use crate::saved_output::SavedOutput;
+use crate::text::{Document, Encoding, LineStream, clean};
+
+/// A file up to this size is first offered whole to the readers of configurations. Larger ones are streamed.
+pub const LARGEST_DOCUMENT: usize = 32 << 20;
+/// Further lines that were not understood are dropped.
+const MOST_UNREAD: usize = 10_000;
+
+#[derive(Default)]
+pub struct Collector {
+    fragments: Vec<Fragment>,
+    unread: Vec<Unread>,
+}
+
+/// What became of a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// With the encoding that was guessed, if it was not Unicode.
+    Read(Option<&'static str>),
+    Empty,
+    Binary,
+    Unrecognised,
+}
+
+impl Collector {
+    /// Reads a text file of any size.
+    pub fn read(&mut self, source: &str, mut input: impl Read) -> io::Result<Outcome> {
+        let mut start = Vec::new();
+        input.by_ref().take(LARGEST_DOCUMENT as u64 + 1).read_to_end(&mut start)?;
+        if start.trim_ascii().is_empty() && start.len() <= LARGEST_DOCUMENT {
+            return Ok(Outcome::Empty);
+        }
+        if Encoding::sniff(&start) == Encoding::Binary {
+            return Ok(Outcome::Binary);
+        }
+        if start.len() <= LARGEST_DOCUMENT {
+            return Ok(self.read_document(&Document::new(source, &start)));
+        }
+        let mut output = SavedOutput::new(source);
+        let mut lines = LineStream::new(start.as_slice().chain(input), &start);
+        lines.for_each(|number, line| output.push(number, &clean(line)))?;
+        Ok(self.add_output(output, lines.guessed_encoding()))
+    }
+
+    fn read_document(&mut self, document: &Document) -> Outcome {
+        let mut output = SavedOutput::new(&document.source);
+        document.lines().for_each(|line| output.push(line.number, line.text));
+        self.add_output(output, document.guessed_encoding)
+    }
+
+    /// Reads what a program printed on a known host, as a snapshot stores it.
+    pub fn read_output(&mut self, source: &str, host: &str, command: &[String], text: &str) -> Outcome {
+        let mut output = SavedOutput::of_command(source, host, command);
+        (1..).zip(text.lines()).for_each(|(number, line)| output.push(number, &clean(line)));
+        self.add_output(output, None)
+    }
+
+    fn add_output(&mut self, output: SavedOutput, guessed_encoding: Option<&'static str>) -> Outcome {
+        let (fragments, unread) = output.finish();
+        let outcome =
+            if fragments.is_empty() { Outcome::Unrecognised } else { Outcome::Read(guessed_encoding) };
+        self.fragments.extend(fragments);
+        self.unread.extend(unread.into_iter().take(MOST_UNREAD.saturating_sub(self.unread.len())));
+        outcome
+    }
+
+    /// Adds a host that was read some other way.
+    pub fn add_host(&mut self, source: &str, host: Host) {
+        self.fragments.push(Fragment { source: source.to_owned(), heading: None, host });
+    }
+
+    pub fn finish(self) -> Fabric {
+        let hosts: BTreeMap<String, Host> = join::hosts(self.fragments);
+        let mut hosts: Vec<Host> = hosts.into_values().map(join::devices).collect();
+        hosts.sort_by(|a, b| rocectl_model::text::natural_order(&a.name, &b.name));
+        Fabric { hosts, unread: self.unread, ..Fabric::default() }
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads one file of terminal output as a stream, into what it says about each host.
+
+use std::collections::BTreeMap;
+
+use rocectl_model::fabric::Unread;
+use rocectl_model::host::Host;
+
+use crate::host::files::File;
+use crate::host::sheet::Sheet;
+use crate::join::Fragment;
+use crate::names;
+use crate::text::Line;
+use crate::transcript::{Block, Invocation, Session, parse_command_line, split_host_prefix};
+
+/// How much text is held before it is read. Output that straddles the cut is read in two parts.
+const WINDOW: usize = 8 << 20;
+/// Prefixes within prefixes, as `srun` inside `pdsh` gives.
+const DEEPEST_PREFIX: usize = 2;
+
+pub(crate) struct SavedOutput {
+    source: String,
+    session: Session,
+    /// By heading and host name.
+    hosts: BTreeMap<(Option<String>, String), Host>,
+    unread: Vec<Unread>,
+    dcb_converts_rates: bool,
+}
+
+impl SavedOutput {
+    pub fn new(source: &str) -> Self {
+        let mut session = Session::new(source.into());
+        // A copy of sysfs, as in a sosreport, has the path as its name.
+        if source.contains("sys/") && File::at(source).is_some() {
+            let cat = Invocation {
+                program: "cat".to_owned(),
+                arguments: vec![source.to_owned()],
+                ..Invocation::default()
+            };
+            session.assume_command(None, vec![cat]);
+        }
+        Self {
+            source: source.to_owned(),
+            session,
+            hosts: BTreeMap::new(),
+            unread: Vec::new(),
+            dcb_converts_rates: false,
+        }
+    }
+
+    pub fn of_command(source: &str, host: &str, command: &[String]) -> Self {
+        let mut output = Self::new(source);
+        output.session.assume_command(Some(host), parse_command_line(&shell_words::join(command)));
+        output
+    }
+
+    /// Takes a cleaned line.
+    pub fn push(&mut self, number: u32, line: &str) {
+        // Tools indent what belongs to the line above, so an unindented line is a safe place to cut.
+        let size = self.session.size();
+        if size > 2 * WINDOW || size > WINDOW && !line.contains('\t') && !line.starts_with(' ') {
+            self.flush();
+        }
+        self.session.push(number, line);
+    }
+
+    pub fn finish(mut self) -> (Vec<Fragment>, Vec<Unread>) {
+        self.flush();
+        let source = self.source;
+        let fragments = self.hosts.into_iter().map(|((heading, _), host)| Fragment {
+            source: source.clone(),
+            heading,
+            host,
+        });
+        (fragments.collect(), self.unread)
+    }
+
+    fn flush(&mut self) {
+        for block in self.session.drain() {
+            self.read_block(&block, 0);
+        }
+    }
+
+    /// A line is first tried whole, because `driver: mlx5_core` looks just like `gpu-07: output`.
+    fn read_block(&mut self, block: &Block, depth: usize) {
+        let is_prefixed = |line: &Line<'_>| {
+            block.is_launched() && depth == 0 && block.host.is_none() && is_launcher_label(line.text)
+        };
+        let (mut prefixed, plain): (Vec<Line<'_>>, Vec<Line<'_>>) = block.lines().partition(is_prefixed);
+        prefixed.extend(self.read_lines(block, plain));
+        if depth < DEEPEST_PREFIX {
+            self.read_behind_prefixes(block, &prefixed, depth);
+        }
+    }
+
+    /// Returns the lines that no reader took.
+    fn read_lines<'b>(&mut self, block: &'b Block, lines: Vec<Line<'b>>) -> Vec<Line<'b>> {
+        if lines.is_empty() && block.invocations.is_empty() {
+            return lines;
+        }
+        let name = block.host.as_deref().map(names::short_host_name).unwrap_or_default();
+        let key = (block.heading.clone().filter(|_| name.is_empty()), name.to_owned());
+        let known = self.hosts.remove(&key);
+        let was_known = known.is_some();
+        let mut host = known.unwrap_or_else(|| Host::named(name));
+        let mut sheet = Sheet::new(block, lines.clone(), &mut host, &mut self.dcb_converts_rates);
+        crate::host::read(&mut sheet);
+        let mut left = sheet.lines().map(|line| line.number).peekable();
+        let is_recognised = sheet.is_recognised;
+        self.unread.extend(sheet.unread.drain(..).take(100usize.saturating_sub(self.unread.len())));
+        let rest = lines.into_iter().filter(|line| left.next_if_eq(&line.number).is_some()).collect();
+        drop(left);
+        if was_known || is_recognised {
+            self.hosts.insert(key, host);
+        }
+        rest
+    }
+
+    fn read_behind_prefixes(&mut self, block: &Block, lines: &[Line<'_>], depth: usize) {
+        let mut by_label: BTreeMap<&str, Vec<Line<'_>>> = BTreeMap::new();
+        for line in lines {
+            if let Some((label, text)) = split_host_prefix(line.text).filter(|&(label, _)| !is_program(label))
+            {
+                by_label.entry(label).or_default().push(Line { text, ..*line });
+            }
+        }
+        let is_rank = |label: &str| label.bytes().all(|byte| byte.is_ascii_digit());
+        let ranks = by_label.keys().filter(|label| is_rank(label)).count();
+        for (label, lines) in by_label {
+            let is_device = names::is_netdev(label) || names::is_rdma_device(label);
+            let host = match label {
+                _ if is_device || is_rank(label) && (ranks == 1 || block.host.is_some()) => {
+                    block.host.clone()
+                }
+                _ if is_rank(label) => Some(format!("rank-{label}")),
+                // One line behind an ordinary word is prose, as in `Note: …`.
+                _ if lines.len() == 1
+                    && !block.is_launched()
+                    && !label.contains(|c: char| c.is_ascii_digit()) =>
+                {
+                    continue;
+                }
+                _ => Some(label.to_owned()),
+            };
+            let mut session = Session::behind_prefix(block, host, is_device.then_some(label));
+            lines.iter().for_each(|line| session.push(line.number, line.text));
+            session.drain().iter().for_each(|inner| self.read_block(inner, depth + 1));
+        }
+    }
+}
+
+/// Under a launcher, whether a line surely starts with a host's name or a rank.
+fn is_launcher_label(line: &str) -> bool {
+    let label = split_host_prefix(line)
+        .filter(|(_, text)| !text.contains(": <") || text.starts_with(|c: char| c.is_ascii_digit()));
+    label.is_some_and(|(label, _)| !label.contains('_') && label.contains(|c: char| c.is_ascii_digit()))
+}
+
+/// Programs that put their own name before their messages.
+fn is_program(label: &str) -> bool {
+    ["bash", "sh", "ls", "cat", "grep", "sudo", "ssh", "srun", "clush", "find"].contains(&label)
+}
