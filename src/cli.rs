@@ -24,6 +24,7 @@ Exit status: 0 nothing at or above --fail-on; 1 such a finding; 2 the job could 
 #[derive(Subcommand)]
 enum Command {
     // Inspect
+    Check(commands::check::Args),
     Explain(commands::explain::Args),
     // Change
 
@@ -36,6 +37,7 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<Status> {
         match self.command {
+            Command::Check(args) => args.run(),
             Command::Explain(args) => args.run(),
             Command::Headroom(args) => args.run(),
         }

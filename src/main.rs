@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod input;
 mod options;
 mod output;
 mod report;

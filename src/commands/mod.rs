@@ -1,4 +1,5 @@
 //! A module for each command.
 
+pub mod check;
 pub mod explain;
 pub mod headroom;
