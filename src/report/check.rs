@@ -12,6 +12,8 @@ use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 pub fn text(report: &Report, fabric: &Fabric, verbose: bool) -> String {
     let mut text = findings::findings(&report.findings);
     text += &questions("Undecided", &report.undecided);
+    // Someone who must go and collect more may as well collect it all.
+    let verbose = verbose || report.verdict == ReportVerdict::Incomplete;
     if verbose {
         text += &questions("Optional checks", &report.unchecked);
     }

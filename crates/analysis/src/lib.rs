@@ -2,6 +2,7 @@
 
 pub mod engine;
 pub mod network;
+pub mod port;
 pub mod routing;
 pub mod rules;
 pub mod topology;

@@ -70,6 +70,11 @@ impl Origin {
         Some(first)
     }
 
+    /// Every line that the value is spread over.
+    pub fn rows(&self) -> &[Self] {
+        if self.0.rows.is_empty() { std::slice::from_ref(self) } else { &self.0.rows }
+    }
+
     /// The first row of a table whose text `is_wanted`, or else the origin itself.
     pub fn row(&self, is_wanted: impl Fn(&str) -> bool) -> &Self {
         self.0.rows.iter().find(|row| is_wanted(row.text())).unwrap_or(self)

@@ -1,10 +1,13 @@
 //! The rules, one a file, in a folder for each kind of evidence.
 
+mod counters;
+mod evidence;
 mod fabric;
+mod host;
 
 use crate::engine::Rule;
 
-const GROUPS: &[&[&Rule]] = &[fabric::RULES];
+const GROUPS: &[&[&Rule]] = &[host::RULES, fabric::RULES, counters::RULES, evidence::RULES];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     GROUPS.iter().flat_map(|group| group.iter().copied())

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::{
-    Dcqcn, Firmware, FirmwareSetting, Host, LinkLayer, Netdev, NetdevKind, PciAddress, PciDevice, RdmaPort,
-    RdmaPortName, UNNAMED, Vendor,
+    Dcqcn, Firmware, FirmwareSetting, Host, LinkLayer, Netdev, NetdevKind, Pause, PciAddress, PciDevice,
+    RdmaPort, RdmaPortName, UNNAMED, Vendor,
 };
 use crate::counters::{Counter, Counters, Direction, Growth};
 use crate::fact::{Fact, Known};
@@ -256,8 +256,20 @@ impl<'a> HostPort<'a> {
         self.netdev.qos.pfc.value().is_some_and(|pfc| !pfc.is_empty())
     }
 
+    /// Soft-RoCE on an ordinary netdev: there is no QoS to judge.
+    pub fn lacks_dcb(&self) -> bool {
+        self.vendor() == Some(Vendor::Software) && !self.netdev.qos.has_readings()
+    }
+
+    pub fn pause_in_effect(&self) -> &'a Fact<Pause> {
+        self.netdev.negotiated_pause.or(&self.netdev.pause)
+    }
+
     pub fn is_infiniband(&self) -> bool {
-        self.rdma.link_layer.value() == Some(&LinkLayer::InfiniBand)
+        let by_firmware =
+            || self.firmware_setting("LINK_TYPE")?.effective().value().map(|value| value.name() == "IB");
+        self.rdma.link_layer.value().map(|&layer| layer == LinkLayer::InfiniBand).or_else(by_firmware)
+            == Some(true)
     }
 
     /// Whether RDMA runs on a virtual function whose physical function is out of sight.

@@ -1,0 +1,10 @@
+//! What rules work out about a host port, and the commands that they suggest for it.
+
+pub mod activity;
+pub mod ask;
+pub mod buffers;
+pub mod dcbx;
+pub mod dcqcn;
+pub mod fixes;
+pub mod marking;
+pub mod traffic;

@@ -1,0 +1,35 @@
+//! What a host's counters did between two readings. Totals since boot are never judged.
+
+mod cnps_ignored;
+mod congestion_controlled;
+mod host_pausing;
+mod link_errors;
+mod link_flapping;
+mod loss_despite_ecn;
+mod loss_despite_pfc;
+mod loss_without_flow_control;
+mod marks_without_cnps;
+mod no_congestion;
+mod paused_by_fabric;
+mod pfc_without_ecn;
+mod receiver_not_ready;
+mod unexpected_priority;
+
+use crate::engine::Rule;
+
+pub(super) const RULES: &[&Rule] = &[
+    &link_flapping::RULE,
+    &link_errors::RULE,
+    &unexpected_priority::RULE,
+    &cnps_ignored::RULE,
+    &marks_without_cnps::RULE,
+    &host_pausing::RULE,
+    &pfc_without_ecn::RULE,
+    &paused_by_fabric::RULE,
+    &loss_despite_pfc::RULE,
+    &loss_without_flow_control::RULE,
+    &loss_despite_ecn::RULE,
+    &receiver_not_ready::RULE,
+    &congestion_controlled::RULE,
+    &no_congestion::RULE,
+];

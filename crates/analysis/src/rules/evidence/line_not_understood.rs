@@ -1,0 +1,27 @@
+use rocectl_model::Subject;
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
+
+pub(super) const RULE: Rule = Rule {
+    id: "line-not-understood",
+    summary: "A line about QoS could not be read",
+    manual: "\
+The line belongs to a tool or a platform that rocectl reads, but is cut short, damaged or in a form that it
+does not know. The settings that the line may change count as unknown, never as off.
+
+Save the output again, whole and without line wrapping. If it is intact, the reader has a gap, which is
+worth reporting.",
+    stage: Stage::Evidence,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    for unread in &context.fabric.unread {
+        let fault = Fault::warning(format!("Not understood, so what it sets is unknown: {}.", unread.reason))
+            .quote([&unread.origin])
+            .advise("Save the output again, whole and without line wrapping.");
+        recorder.record(Subject::device(&unread.device), fault.into());
+    }
+}

@@ -1,0 +1,10 @@
+//! The evidence itself: what failed, conflicts or could not be read.
+
+mod command_failed;
+mod line_not_understood;
+mod readings_conflict;
+
+use crate::engine::Rule;
+
+pub(super) const RULES: &[&Rule] =
+    &[&command_failed::RULE, &readings_conflict::RULE, &line_not_understood::RULE];

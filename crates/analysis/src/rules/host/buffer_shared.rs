@@ -1,0 +1,83 @@
+use rocectl_model::host::HostPort;
+use rocectl_model::text::join;
+use rocectl_model::{Priority, PrioritySet};
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::{Ask, has_mlnx_qos, netdev};
+use crate::port::buffers::{self, Buffer};
+
+pub(super) const RULE: Rule = Rule {
+    id: "buffer-shared",
+    summary: "Other traffic shares the receive buffer that pauses",
+    manual: "\
+A NIC pauses by buffer, not by priority. When lossy priorities, or all eight, are mapped to a buffer that
+pauses, a burst of other traffic fills it and stops RoCE, and the other way round.
+
+Thresholds on a buffer do not prove that PFC is on: global pause sets them too.
+
+Give the lossless priorities a buffer of their own. Size it before mapping to it, since the driver checks
+the map against the old sizes. Once software has written the buffers, the firmware no longer sizes them by
+itself.",
+    stage: Stage::Congestion,
+    coverage: Coverage::Optional,
+    explained_by: &["pfc-all-priorities"],
+    check: Check::Port(check),
+};
+
+fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    let qos = &port.netdev.qos;
+    if !buffers::are_offered(port) || qos.pfc.value().is_some_and(|pfc| pfc.is_empty()) {
+        return Ok(Verdict::NotApplicable);
+    }
+    let map = Ask::Buffers.of(port, &qos.priority_buffer)?;
+    let all = buffers::in_use(port, map);
+    let Some(pfc) = qos.pfc.known() else {
+        return match &all[..] {
+            [only @ Buffer { xoff: Some(1..), .. }] => all_eight(port, only).cite(map).into(),
+            _ => Err(Ask::Pfc.not_seen(port)),
+        };
+    };
+    let is_mixed = |buffer: &&Buffer| {
+        !buffer.priorities.intersection(pfc.value).is_empty()
+            && !buffer.priorities.without(pfc.value).is_empty()
+    };
+    let Some(buffer) = all.iter().find(is_mixed) else { return Ok(Verdict::Pass) };
+    let (lossless, lossy) = (buffer.priorities.intersection(pfc.value), buffer.priorities.without(pfc.value));
+    let cause = format!(
+        "Lossless {} and lossy {} share buffer {}, so other traffic can pause RoCE.",
+        lossless.phrase(),
+        lossy.phrase(),
+        buffer.number
+    );
+    Fault::warning(cause)
+        .cite(map)
+        .cite(pfc)
+        .advise("Give buffer 1 a size that suits the link if it has none, then keep it for the lossless priorities:")
+        .command(separate(port, pfc.value))
+        .into()
+}
+
+fn all_eight(port: &HostPort<'_>, buffer: &Buffer) -> Fault {
+    let qos = &port.netdev.qos;
+    let figures = [("size", buffer.size), ("xoff", buffer.xoff), ("xon", buffer.xon)];
+    let figures = figures.into_iter().filter_map(|(name, bytes)| Some(format!("{name} {}", bytes?)));
+    Fault::warning("All eight priorities share one buffer that pauses, so RoCE is not isolated from other traffic.")
+        .detail(format!("It is buffer {} ({} bytes).", buffer.number, join(figures, ", ")))
+        .detail("Its thresholds do not show whether PFC or global pause set them.")
+        .quote(qos.buffer_xoff.origin().map(|table| table.row(|row| buffer.is_row(row))))
+        .advise("First see which flow control is on. With PFC on RoCE's priority alone, that priority can have its own buffer:")
+        .command(Ask::Pfc.not_seen(port).next)
+        .command(Ask::Pause.not_seen(port).next)
+}
+
+fn separate(port: &HostPort<'_>, lossless: PrioritySet) -> String {
+    if has_mlnx_qos(port) {
+        let map = Priority::all().map(|priority| u8::from(lossless.contains(priority)));
+        return format!("mlnx_qos -i {} --prio2buffer {}", netdev(port), join(map, ","));
+    }
+    format!(
+        "dcb buffer set dev {} prio-buffer all:0 {}",
+        netdev(port),
+        join(lossless.iter().map(|priority| format!("{priority}:1")), " ")
+    )
+}

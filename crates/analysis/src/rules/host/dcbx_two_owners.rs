@@ -1,0 +1,55 @@
+use rocectl_model::Severity;
+use rocectl_model::host::HostPort;
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::{Ask, netdev};
+use crate::port::{dcbx, fixes, marking};
+
+pub(super) const RULE: Rule = Rule {
+    id: "dcbx-two-owners",
+    summary: "Both the NIC firmware and lldpad run DCBX on a port",
+    manual: "\
+Each DCBX agent programs PFC and ETS from what it hears and undoes the other's work, and yours. Settings
+hold for a while, then change after a reboot, a link flap or the switch's next LLDP frame, so applying them
+again does not help.
+
+It is an error when PFC is off or has changed between two readings, and a warning otherwise.
+
+Choose one owner. For static settings, turn the firmware's agent off (`LLDP_NB_DCBX_Pn`, which takes a
+reboot), stop lldpad or disable it on the port, force PFC on at the switch, and only then apply PFC.",
+    stage: Stage::Ownership,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Port(check),
+};
+
+fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    let (qos, lldpad) = (&port.netdev.qos, &port.host.system.lldpad_running);
+    if lldpad.value() == Some(&false) || qos.lldpad_active.value() == Some(&false) {
+        return Ok(Verdict::Pass);
+    }
+    let Some(firmware) = dcbx::firmware_agent(port)? else { return Ok(Verdict::Pass) };
+    let lldpad = Ask::Lldpad.of(port, lldpad.or(&qos.lldpad_active))?;
+
+    let is_off = qos.pfc.value().is_some_and(|pfc| pfc.is_empty());
+    let severity = if is_off || qos.pfc.readings().len() > 1 { Severity::Error } else { Severity::Warning };
+    let state = if is_off { "PFC is off on every priority, and two" } else { "Two" };
+    let cause = format!(
+        "{state} DCBX agents own the port: the NIC firmware and lldpad. A local setting will not stay."
+    );
+    let mut fault = Fault::new(severity, cause).cite(lldpad).quote(firmware).cite_fact(&qos.pfc);
+    if let Some(willing) = dcbx::willingness(port) {
+        fault = fault.detail("The port is willing, so the switch can replace its settings.").quote([willing]);
+    }
+    if let Some(earlier) = qos.pfc.readings().iter().find(|pfc| is_off && !pfc.is_empty()) {
+        fault = fault.detail(format!("An earlier reading had PFC on {}.", earlier.phrase())).cite(earlier);
+    }
+    fault
+        .advise("Choose one owner. For static settings, turn the firmware's agent off (plan for it: it takes a reboot) and keep lldpad off the port:")
+        .command(fixes::set_firmware(port, &["LLDP_NB_DCBX=0", "LLDP_NB_RX_MODE=0", "LLDP_NB_TX_MODE=0"]))
+        .command(format!("lldptool set-lldp -i {} adminStatus=disabled", netdev(port)))
+        .advise("Then force PFC on at the switch, and apply it here again:")
+        .command(fixes::take_dcbx(port))
+        .command(fixes::set_pfc(port, marking::priority_to_protect(context, port)))
+        .into()
+}

@@ -1,0 +1,64 @@
+use rocectl_model::counters::Counter;
+use rocectl_model::host::{HostPort, Vendor};
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::Ask;
+use crate::port::{dcqcn, fixes, marking};
+
+pub(super) const RULE: Rule = Rule {
+    id: "dcqcn-off",
+    summary: "DCQCN is off on RoCE's priority",
+    manual: "\
+DCQCN has two halves. The notification point (the receiver) answers an ECN mark with a CNP, and the reaction
+point (the sender) slows down when one arrives. With either off, congestion is left to PFC, which also stops
+flows that have nothing to do with it, or to loss.
+
+It is a warning, since some fabrics run on PFC alone by design. Being on is the factory state and does not
+show that DCQCN works: that takes marks from the switch, and `rocectl check --interval` under load.
+
+The inbox mlx5 driver has no file for this. There the state comes from the firmware's `ROCE_CC_PRIO_MASK`,
+or from CNPs having been handled.",
+    stage: Stage::Congestion,
+    coverage: Coverage::Essential,
+    explained_by: &[],
+    check: Check::Port(check),
+};
+
+fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    let roce = marking::likely_priorities(context, port);
+    let state = dcqcn::State::of(port, roce.as_ref().ok().copied());
+    let (Some(evidence), reaction, notification) =
+        (state.evidence_of_off(), state.reaction_off, state.notification_off)
+    else {
+        let has_reacted = port.total(Counter::CnpHandled).is_some_and(|total| total.value > 0);
+        return match port.vendor() {
+            _ if state.is_on() || has_reacted => Ok(Verdict::Pass),
+            Some(Vendor::Software) => Ok(Verdict::NotApplicable),
+            _ if state.is_partly_known => roce.and(Err(Ask::Dcqcn.not_seen(port))),
+            _ => Err(Ask::Dcqcn.missing(
+                port,
+                port.dcqcn.reaction[0].get().err().unwrap_or(&rocectl_model::Gap::NotCollected),
+            )),
+        };
+    };
+    let cause = match (reaction.is_empty(), notification.is_empty()) {
+        (false, true) => format!(
+            "DCQCN's reaction point is off on {}: this host does not slow down when it gets a CNP.",
+            reaction.phrase()
+        ),
+        (true, false) => format!(
+            "DCQCN's notification point is off on {}: this host does not answer ECN marks with CNPs.",
+            notification.phrase()
+        ),
+        _ => format!(
+            "DCQCN is off on {}: this host neither sends CNPs nor slows down for them.",
+            reaction.phrase()
+        ),
+    };
+    let mut fault = Fault::warning(cause).quote([evidence]).advise("Turn it on:");
+    for (role, off) in [("rp", reaction), ("np", notification)].into_iter().filter(|(_, off)| !off.is_empty())
+    {
+        fault = fault.command(fixes::enable_dcqcn(port, role, off));
+    }
+    fault.into()
+}

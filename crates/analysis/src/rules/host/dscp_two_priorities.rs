@@ -1,0 +1,46 @@
+use rocectl_model::Severity;
+use rocectl_model::host::HostPort;
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::{Ask, netdev};
+use crate::port::marking;
+
+pub(super) const RULE: Rule = Rule {
+    id: "dscp-two-priorities",
+    summary: "One DSCP is mapped to two priorities",
+    manual: "\
+The kernel's APP table lets a DSCP have several priorities, because `dcb app add` adds where one might
+expect it to replace. The hardware holds only one, and the table does not say which.
+
+It is an error when the DSCP is RoCE's and only some of its priorities have PFC, and a warning otherwise.
+`dcb app replace` leaves a single entry.",
+    stage: Stage::Marking,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Port(check),
+};
+
+fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    let map = Ask::DscpMap.of(port, &port.netdev.qos.dscp_map)?;
+    let markings = marking::intended(context, port);
+    let is_roce = |dscp| markings.iter().any(|marking| marking.tos.dscp() == dscp);
+    let doubled = map.entries().filter(|(_, priorities)| priorities.len() > 1);
+    let Some((dscp, priorities)) = doubled.min_by_key(|&(dscp, _)| !is_roce(dscp)) else {
+        return Ok(Verdict::Pass);
+    };
+    let lossless = port.netdev.qos.pfc.value().map(|pfc| pfc.intersection(priorities)).unwrap_or_default();
+    let severity = if is_roce(dscp) && !lossless.is_empty() && lossless != priorities {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let keep = lossless.iter().chain(priorities.iter()).next().unwrap_or(dscp.default_priority());
+    Fault::new(
+        severity,
+        format!("DSCP {dscp} is mapped to {}, and the NIC can use only one.", priorities.phrase()),
+    )
+    .quote([&marking::classify_dscp(port, dscp)?.origin])
+    .advise("Leave one entry:")
+    .command(format!("dcb app replace dev {} dscp-prio {dscp}:{keep}", netdev(port)))
+    .into()
+}

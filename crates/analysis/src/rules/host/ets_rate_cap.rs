@@ -1,0 +1,61 @@
+use rocectl_model::host::{HostPort, Vendor};
+use rocectl_model::{BitRate, Gap};
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::Ask;
+use crate::port::{fixes, marking};
+
+pub(super) const RULE: Rule = Rule {
+    id: "ets-rate-cap",
+    summary: "RoCE's class has a rate cap",
+    manual: "\
+A rate cap holds a class down even on an idle link, with no pause, mark or drop to show for it. To guarantee
+other traffic a share, use weights instead.
+
+`dcb` before iproute2 6.18 gets the unit wrong: it sets caps 125 times too high and shows them 125 times too
+low. Its output is read that way unless the file also shows a newer `dcb -V`, and a cap that comes out above
+the link's speed is a note. Use `mlnx_qos` or `rocectl apply` to set one.",
+    stage: Stage::Congestion,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Port(check),
+};
+
+/// The most that ConnectX accepts.
+const HIGHEST_CAP: BitRate = BitRate::from_gbps(255);
+
+fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    let qos = &port.netdev.qos;
+    let is_offered = matches!(port.vendor(), None | Some(Vendor::ConnectX))
+        && !matches!(qos.classes[0].rate_cap.get(), Err(Gap::Unsupported));
+    let caps = || qos.classes.iter().filter_map(|class| class.rate_cap.value());
+    if caps().all(|cap| cap.0.is_none()) {
+        return match caps().next() {
+            Some(_) => Ok(Verdict::Pass),
+            None if is_offered => Err(Ask::RateCap.not_seen(port)),
+            None => Ok(Verdict::NotApplicable),
+        };
+    }
+    let class_of = Ask::Ets.of(port, &qos.priority_class)?;
+    for priority in marking::likely_priorities(context, port)?.iter() {
+        let class = class_of[priority.index()];
+        let cap = Ask::RateCap.of(port, &qos.classes[class.index()].rate_cap)?;
+        let Some(rate) = cap.0 else { continue };
+        let capped = format!("RoCE (priority {priority}) is in class {class}, which is capped at {rate}");
+        let fault = match port.speed().value() {
+            _ if rate > HIGHEST_CAP => Fault::info(format!(
+                "{capped}: more than a NIC accepts. An old dcb sets 125 times the rate given; if this is a new dcb's output, the cap is {}.",
+                BitRate(rate.0 / 125)
+            )),
+            Some(&speed) if rate >= speed => continue,
+            Some(speed) => Fault::warning(format!("{capped} on a {speed} link.")),
+            None => Fault::warning(format!("{capped}.")),
+        };
+        return fault
+            .cite(cap)
+            .advise("Unless the cap is meant, remove it:")
+            .command(fixes::remove_rate_cap(port, class))
+            .into();
+    }
+    Ok(Verdict::Pass)
+}

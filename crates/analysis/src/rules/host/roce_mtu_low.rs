@@ -1,0 +1,55 @@
+use rocectl_model::host::HostPort;
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::{Ask, netdev};
+
+pub(super) const RULE: Rule = Rule {
+    id: "roce-mtu-low",
+    summary: "The RoCE MTU is below what the port can do",
+    manual: "\
+The RoCE MTU is the largest of 256, 512, 1024, 2048 and 4096 that fits in the interface's MTU with 96 bytes
+of headers. The usual 1500 gives 1024, which costs about 5% of the bandwidth and four times the packets.
+4096 needs an interface MTU of 4192 or more.
+
+Raise the MTU on the switches first and then on every host: a packet that is too large for one hop is
+dropped.",
+    stage: Stage::Speed,
+    coverage: Coverage::Essential,
+    explained_by: &[],
+    check: Check::Port(check),
+};
+
+const HEADERS: u32 = 96;
+const LARGEST: u32 = 4096;
+
+fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    // A port that is down reports a placeholder.
+    if port.is_down() {
+        return Ok(Verdict::NotApplicable);
+    }
+    let interface = port.netdevs().filter_map(|netdev| netdev.mtu.known()).min_by_key(|mtu| mtu.value);
+    let active = match (port.rdma.active_mtu.value(), interface) {
+        (Some(&active), _) => active,
+        (None, Some(mtu)) => {
+            [LARGEST, 2048, 1024, 512].into_iter().find(|size| size + HEADERS <= mtu.value).unwrap_or(256)
+        }
+        (None, None) => return Ask::Mtu.of(port, &port.netdev.mtu).map(|_| Verdict::Pass),
+    };
+    let largest = port.rdma.max_mtu.value().copied().unwrap_or(LARGEST).min(LARGEST);
+    if active >= largest {
+        return Ok(Verdict::Pass);
+    }
+    let reason = interface
+        .filter(|mtu| mtu.value < largest + HEADERS)
+        .map(|mtu| format!(", because the interface MTU is {}", mtu.value));
+    Fault::warning(format!(
+        "The RoCE MTU is {active} although the port supports {largest}{}.",
+        reason.unwrap_or_default()
+    ))
+    .cite_fact(&port.rdma.max_mtu)
+    .cite_fact(&port.rdma.active_mtu)
+    .quote(interface.map(|mtu| &mtu.origin))
+    .advise("Raise the MTU to 4200 or more: on the switches first, then here and on every peer:")
+    .command(format!("ip link set dev {} mtu 4200", netdev(port)))
+    .into()
+}

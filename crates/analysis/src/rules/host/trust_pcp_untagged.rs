@@ -1,0 +1,63 @@
+use rocectl_model::host::{HostPort, Trust};
+use rocectl_model::{Origin, Priority};
+
+use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
+use crate::port::ask::Ask;
+use crate::port::{fixes, marking};
+
+pub(super) const RULE: Rule = Rule {
+    id: "trust-pcp-untagged",
+    summary: "The port trusts the VLAN priority, but RoCE is sent untagged",
+    manual: "\
+Under trust PCP a packet's priority comes from its VLAN tag, and its DSCP is ignored. An untagged packet has
+no tag, so it gets priority 0 whatever the ToS, and PFC on another priority protects nothing.
+
+It is an error when the port's addresses are seen to be on the untagged interface, and a warning when no
+VLAN is in sight but one may exist.
+
+Trust DSCP, which also survives routing, or move RoCE to a VLAN.",
+    stage: Stage::Marking,
+    coverage: Coverage::Essential,
+    explained_by: &[],
+    check: Check::Port(check),
+};
+
+fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
+    if port.lacks_dcb() {
+        return Ok(Verdict::NotApplicable);
+    }
+    let trust = Ask::Trust.of(port, &port.netdev.qos.trust)?;
+    if trust.value == Trust::Dscp || marking::vlans(port).next().is_some() {
+        return Ok(Verdict::Pass);
+    }
+    let pfc = Ask::Pfc.of(port, &port.netdev.qos.pfc)?;
+    let Some(lossless) = pfc.iter().next().filter(|&first| first != Priority::of::<0>()) else {
+        return Ok(Verdict::NotApplicable);
+    };
+    let harm = format!("in priority 0, whatever its DSCP, and PFC is only on {}", pfc.phrase());
+    let fault = match untagged_address(port) {
+        Some(address) => {
+            Fault::error(format!("The port trusts PCP and has no VLAN, so RoCE travels {harm}."))
+                .quote([address])
+        }
+        None => {
+            Fault::warning(format!("The port trusts PCP and no VLAN was seen. Untagged RoCE travels {harm}."))
+        }
+    };
+    fault
+        .cite(trust)
+        .cite(pfc)
+        .advise("Trust DSCP, here and on the switch port:")
+        .command(fixes::trust_dscp(port, marking::dscp_for(port, lossless), lossless))
+        .into()
+}
+
+fn untagged_address<'a>(port: &HostPort<'a>) -> Option<&'a Origin> {
+    let gids = port.rdma.gids.values().filter_map(|entry| entry.gid.known());
+    let addresses =
+        port.netdevs().flat_map(|netdev| &netdev.addresses).filter(|(address, _)| address.addr().is_ipv4());
+    gids.filter(|gid| !gid.is_link_local())
+        .map(|gid| &gid.origin)
+        .chain(addresses.filter_map(|(_, fact)| fact.origin()))
+        .next()
+}
