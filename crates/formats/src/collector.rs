@@ -8,6 +8,7 @@ use rocectl_model::fabric::Unread;
 use rocectl_model::host::Host;
 
 use crate::join::{self, Fragment};
+use crate::live;
 use crate::saved_output::SavedOutput;
 use crate::text::{Document, Encoding, LineStream, clean};
 
@@ -44,7 +45,20 @@ impl Collector {
             return Ok(Outcome::Binary);
         }
         if start.len() <= LARGEST_DOCUMENT {
-            return Ok(self.read_document(&Document::new(source, &start)));
+            let document = Document::new(source, &start);
+            if live::is_snapshot(document.text.as_bytes()) {
+                return self
+                    .read_snapshots(&document)
+                    .map(|()| Outcome::Read(None))
+                    .map_err(io::Error::other);
+            }
+            return Ok(self.read_document(&document));
+        }
+        if live::is_snapshot(&start) {
+            return Err(io::Error::other(format!(
+                "a snapshot may hold {} MiB at most",
+                LARGEST_DOCUMENT >> 20
+            )));
         }
         let mut output = SavedOutput::new(source);
         let mut lines = LineStream::new(start.as_slice().chain(input), &start);
@@ -70,8 +84,12 @@ impl Collector {
         let outcome =
             if fragments.is_empty() { Outcome::Unrecognised } else { Outcome::Read(guessed_encoding) };
         self.fragments.extend(fragments);
-        self.unread.extend(unread.into_iter().take(MOST_UNREAD.saturating_sub(self.unread.len())));
+        self.add_unread(unread);
         outcome
+    }
+
+    pub(crate) fn add_unread(&mut self, unread: Vec<Unread>) {
+        self.unread.extend(unread.into_iter().take(MOST_UNREAD.saturating_sub(self.unread.len())));
     }
 
     /// Adds a host that was read some other way.

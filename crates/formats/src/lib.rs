@@ -2,6 +2,7 @@
 
 pub mod cabling;
 pub mod host;
+pub mod live;
 pub mod names;
 pub mod text;
 pub mod transcript;

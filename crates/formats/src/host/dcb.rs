@@ -135,7 +135,7 @@ fn read_object(sheet: &mut Sheet<'_>, object: &str, rows: Vec<(Line<'_>, String)
     }
 }
 
-fn observe(
+pub(crate) fn observe(
     netdev: &mut Netdev,
     key: &str,
     values: &str,
@@ -203,7 +203,7 @@ fn leave_unknown(qos: &mut Qos, key: &str, gap: Gap) {
     }
 }
 
-fn observe_dcbx(qos: &mut Qos, flags: &str, origin: &Origin) {
+pub(crate) fn observe_dcbx(qos: &mut Qos, flags: &str, origin: &Origin) {
     let has = |flag| flags.split(' ').any(|word| word == flag);
     qos.dcbx_owner.observe(if has("host") { DcbxOwner::Host } else { DcbxOwner::Firmware }, origin.clone());
     let dialect = match (has("ieee"), has("cee")) {

@@ -6,7 +6,7 @@ pub mod sheet;
 
 mod bonding;
 mod counters;
-mod dcb;
+pub(crate) mod dcb;
 mod dumps;
 mod ethtool;
 mod ibdev2netdev;
@@ -18,7 +18,7 @@ mod listings;
 mod lldptool;
 mod mlnx_qos;
 mod mlxconfig;
-mod rdma;
+pub(crate) mod rdma;
 mod services;
 mod show_gids;
 
@@ -55,7 +55,7 @@ fn key_value(line: &str) -> Option<(&str, &str)> {
     line.split_once(':').map(|(key, value)| (key.trim_ascii(), value.trim_ascii()))
 }
 
-fn on_off(word: &str) -> Option<bool> {
+pub(crate) fn on_off(word: &str) -> Option<bool> {
     match word {
         "on" | "yes" | "true" | "1" => Some(true),
         "off" | "no" | "false" | "0" => Some(false),
@@ -72,17 +72,17 @@ fn eight<'a, T>(
 }
 
 /// The values of `0:a 1:b … 7:h`.
-fn indexed<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<[T; 8]> {
+pub(crate) fn indexed<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<[T; 8]> {
     let values =
         (0..).zip(text.split_whitespace()).map(|(index, pair)| pair.strip_prefix(&format!("{index}:")));
     eight(values.collect::<Option<Vec<&str>>>()?, parse)
 }
 
-fn number<T: std::str::FromStr>(word: &str) -> Option<T> {
+pub(crate) fn number<T: std::str::FromStr>(word: &str) -> Option<T> {
     word.trim().parse().ok()
 }
 
 /// The word after `key` in `key value key value …`.
-fn word_after<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+pub(crate) fn word_after<'a>(line: &'a str, key: &str) -> Option<&'a str> {
     line.split_whitespace().skip_while(|&word| word != key).nth(1)
 }

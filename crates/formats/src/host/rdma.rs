@@ -64,7 +64,7 @@ pub(super) fn read_json(sheet: &mut Sheet<'_>, line: Line<'_>, fields: &Map<Stri
     true
 }
 
-fn observe(port: &mut RdmaPort, pairs: &str, origin: &Origin) {
+pub(crate) fn observe(port: &mut RdmaPort, pairs: &str, origin: &Origin) {
     let get = |key| word_after(pairs, key);
     let owner = || get("comm").unwrap_or_default().trim_matches(['[', ']']).to_owned();
     if let Some(id) = get("cm-idn").and_then(number) {

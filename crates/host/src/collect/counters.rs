@@ -4,22 +4,18 @@ use super::log::Log;
 use crate::ethtool::Ethtool;
 use crate::topology::Topology;
 
-/// Of the InfiniBand-style counters, the ones that mean something on Ethernet. Each costs a firmware command.
-const PORT_COUNTERS: [&str; 4] = ["port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets"];
-
 pub fn read(log: &mut Log<'_>, topology: &Topology, mut ethtool: Option<&mut Ethtool>) {
     for port in topology.devices.iter().flat_map(|device| &device.ports) {
         log.files(&port.folder, &["state"]);
         log.folder(&format!("{}/hw_counters", port.folder));
-        log.files(&format!("{}/counters", port.folder), &PORT_COUNTERS);
     }
     for netdev in topology.physical_netdevs() {
-        log.files(&format!("/sys/class/net/{netdev}"), &["operstate", "carrier_down_count"]);
         let key = format!("ethtool/{netdev}/statistics");
         let statistics = ethtool.as_mut().and_then(|ethtool| log.attempt(&key, ethtool.statistics(netdev)));
         for (name, value) in statistics.into_iter().flatten().filter(|(name, _)| !is_per_queue(name)) {
             log.put(format!("{key}/{name}"), value);
         }
+        log.files(&format!("/sys/class/net/{netdev}"), &["operstate", "carrier_down_count"]);
     }
 }
 

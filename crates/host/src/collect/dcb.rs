@@ -19,7 +19,10 @@ pub fn read(log: &mut Log<'_>, route: &mut Netlink, netdev: &str) {
     let objects = [
         ("pfc", ieee.pfc.map(pfc)),
         ("ets", ieee.ets.map(ets)),
-        ("maxrate", ieee.maxrate.map(|rates| vec![("tc-maxrate-kbps", indexed(rates))])),
+        (
+            "maxrate",
+            ieee.maxrate.map(|rates| vec![("tc-maxrate", indexed(rates.map(|kbps| format!("{kbps}Kbit"))))]),
+        ),
         ("buffer", ieee.buffer.map(buffer)),
         ("app", Some(apps(ieee.apps))),
         ("peer-pfc", ieee.peer_pfc.map(pfc)),
@@ -85,8 +88,8 @@ fn ets(ets: Ets) -> Fields {
 fn buffer(buffer: Buffer) -> Fields {
     vec![
         ("prio-buffer", indexed(buffer.prio_buffer)),
-        ("buffer-size", indexed(buffer.sizes)),
-        ("total-size", buffer.total.to_string()),
+        ("buffer-size", indexed(buffer.sizes.map(|bytes| format!("{bytes}b")))),
+        ("total-size", format!("{}b", buffer.total)),
     ]
 }
 

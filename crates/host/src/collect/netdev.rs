@@ -103,7 +103,7 @@ fn read_port(log: &mut Log<'_>, netdev: &str, sockets: Option<&mut Sockets>) -> 
             log.folder(&format!("{folder}/ecn/{side}/enable"));
         }
     }
-    log.files(&folder, &["qos/buffer_size", "qos/prio2buffer", "settings/pfc_stall_prevention"]);
+    log.files(&folder, &["qos/buffer_size"]);
     log.put(format!("link/{netdev}/pci"), path.first()?);
     Some(Function { path, driver_folder: vendor.and_then(Function::driver_folder) })
 }
