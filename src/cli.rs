@@ -26,6 +26,7 @@ enum Command {
     // Inspect
     Check(commands::check::Args),
     Explain(commands::explain::Args),
+    Snapshot(commands::snapshot::Args),
     // Change
 
     // Observe
@@ -39,6 +40,7 @@ impl Cli {
         match self.command {
             Command::Check(args) => args.run(),
             Command::Explain(args) => args.run(),
+            Command::Snapshot(args) => args.run(),
             Command::Headroom(args) => args.run(),
         }
     }

@@ -51,7 +51,7 @@ pub fn print_json(body: &impl Serialize) -> Result<()> {
     unless_pipe_closed(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()))
 }
 
-fn unless_pipe_closed(result: io::Result<()>) -> Result<()> {
+pub fn unless_pipe_closed(result: io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),

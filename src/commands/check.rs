@@ -1,13 +1,16 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use rocectl_analysis::engine::{self, Options, Report};
 use rocectl_model::Dscp;
+use rocectl_model::units::Interval;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::explain::find_rule;
 use crate::input::{self, Skipped};
+use crate::live::{LiveOptions, Span};
 use crate::options::{FailOn, Format, Status};
 use crate::{output, report};
 
@@ -15,9 +18,18 @@ use crate::{output, report};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Saved output, snapshots, switch configurations, directories, archives, or - for standard input
-    #[arg(value_name = "PATH")]
+    /// Saved output, snapshots, switch configurations, directories, archives, or - for standard input.
+    /// With none, this host
+    #[arg(value_name = "PATH", conflicts_with_all = ["LiveOptions", "interval", "command"])]
     paths: Vec<PathBuf>,
+    /// Judge this host's counters while this command runs
+    #[arg(last = true, conflicts_with = "interval")]
+    command: Vec<OsString>,
+    /// Judge this host's counters over this time, such as 10s
+    #[arg(long, value_name = "TIME", value_parser = Span::parse_interval)]
+    interval: Option<Interval>,
+    #[command(flatten)]
+    live: LiveOptions,
     /// The DSCP that RoCE uses, if the hosts do not show it
     #[arg(long)]
     dscp: Option<Dscp>,
@@ -36,6 +48,9 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
+  rocectl check
+  rocectl check --interval 10s
+  rocectl check -- ib_write_bw -d mlx5_0 gpu-02
   rocectl check ticket.txt
   rocectl check before.txt after.txt";
 
@@ -53,7 +68,8 @@ impl Args {
         for id in &self.ignore {
             find_rule(id)?;
         }
-        let input = input::read(&self.paths)?;
+        let span = Span::new(self.interval, &self.command);
+        let input = input::read_or_collect(&self.paths, &self.live, &span, false)?;
         let options = Options { dscp: self.dscp, ignore: self.ignore, ..Options::default() };
         let report = engine::check(&input.fabric, &options);
         let status = self.fail_on.status(&report.findings, !report.undecided.is_empty());

@@ -85,6 +85,8 @@ impl Loader {
 
     fn read_tar(&mut self, name: &str, input: &mut dyn Read, depth: usize) -> io::Result<()> {
         let mut archive = tar::Archive::new(input);
+        // Reading to the very end finds archives joined with `cat`, and reaches gzip's checksum.
+        archive.set_ignore_zeros(true);
         for (index, entry) in archive.entries()?.enumerate() {
             let mut entry = entry?;
             if entry.header().entry_type().is_file() {

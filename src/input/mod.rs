@@ -13,6 +13,8 @@ use rocectl_formats::{Collector, Outcome};
 use rocectl_model::Fabric;
 use rocectl_model::text::natural_order;
 
+use crate::live::{LiveOptions, Span};
+
 /// Enough of a file's start to tell its kind.
 const SNIFFED: u64 = 512;
 const DEEPEST_DIRECTORY: usize = 64;
@@ -30,6 +32,21 @@ pub fn read(paths: &[PathBuf]) -> Result<Input> {
     for path in paths {
         loader.read_path(path)?;
     }
+    loader.finish()
+}
+
+/// Reads the paths or, with none, this host. `span` and `queue_pairs` are as for [`LiveOptions::collect`].
+pub fn read_or_collect(
+    paths: &[PathBuf],
+    live: &LiveOptions,
+    span: &Span,
+    queue_pairs: bool,
+) -> Result<Input> {
+    if !paths.is_empty() {
+        return read(paths);
+    }
+    let mut loader = Loader::default();
+    loader.collector.add_live(&live.collect(span, queue_pairs)?);
     loader.finish()
 }
 

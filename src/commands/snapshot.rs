@@ -1,0 +1,82 @@
+//! `rocectl snapshot`: saves this host's raw evidence.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rocectl_formats::live::Redactor;
+use rocectl_model::units::Interval;
+
+use crate::live::{LiveOptions, Span, archive};
+use crate::options::Status;
+use crate::output;
+
+const SHORTEST_KEY: usize = 16;
+const LONGEST_KEY: u64 = 4096;
+
+/// Save this host's raw evidence, to be checked later or elsewhere
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  sudo rocectl snapshot --interval 10s --probe -o gpu-01.tar.gz
+  rocectl check gpu-01.tar.gz
+  tar xzOf gpu-01.tar.gz | grep prio-pfc")]
+pub struct Args {
+    /// The tar.gz to write, or - for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Replace host and process names, and IP and MAC addresses; subnets, GIDs and findings survive
+    #[arg(long)]
+    redact: bool,
+
+    /// Derive the replacements from the secret in FILE, so that they match between snapshots
+    #[arg(long, value_name = "FILE", requires = "redact")]
+    redact_key: Option<PathBuf>,
+
+    /// Read the counters twice, this long apart, so that their rates can be judged
+    #[arg(long, value_name = "TIME", value_parser = Span::parse_interval)]
+    interval: Option<Interval>,
+
+    #[command(flatten)]
+    live: LiveOptions,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let to_stdout = self.output == Path::new("-");
+        ensure!(
+            !(to_stdout && io::stdout().is_terminal()),
+            "a snapshot is compressed; send it to a file or a pipe"
+        );
+        let redactor = self.redact.then(|| redactor(self.redact_key.as_deref())).transpose()?;
+        let mut snapshot = self.live.collect(&Span::new(self.interval, &[]), true)?;
+        if let Some(redactor) = redactor {
+            redactor.redact(&mut snapshot);
+        }
+        if to_stdout {
+            output::unless_pipe_closed(archive::write(&snapshot, &mut io::stdout().lock()))?;
+        } else {
+            output::write_file(&self.output, |file| Ok(archive::write(&snapshot, file)?))?;
+            output::note(format_args!("saved {} to {}", snapshot.host, self.output.display()));
+        }
+        Ok(Status::Clean)
+    }
+}
+
+/// Without a key of the user's, a random one that is never stored.
+fn redactor(key: Option<&Path>) -> Result<Redactor> {
+    let path = key.unwrap_or(Path::new("/dev/urandom"));
+    let mut secret = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LONGEST_KEY).read_to_end(&mut secret))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    let secret = secret.trim_ascii();
+    ensure!(
+        secret.len() >= SHORTEST_KEY,
+        "{} is too short for a secret: it needs {SHORTEST_KEY} bytes",
+        path.display()
+    );
+    Ok(Redactor::new(secret))
+}
