@@ -2,6 +2,7 @@
 
 pub mod engine;
 pub mod network;
+pub mod plan;
 pub mod port;
 pub mod routing;
 pub mod rules;

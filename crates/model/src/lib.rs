@@ -10,6 +10,7 @@ pub mod headroom;
 pub mod host;
 pub mod intent;
 pub mod origin;
+pub mod plan;
 pub mod raw;
 pub mod settings;
 pub mod switch;

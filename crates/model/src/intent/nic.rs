@@ -39,7 +39,7 @@ pub struct AddressRule {
     pub tos: Tos,
     /// One local address.
     pub source: Option<IpAddr>,
-    /// An address or a network.
+    /// An address, or an IPv4 network.
     #[serde(default, with = "network", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub destination: Option<IpNet>,

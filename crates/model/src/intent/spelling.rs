@@ -11,7 +11,7 @@ use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Switchable;
-use crate::host::{DcbxOwner, DcqcnParameter, LinkLayer, RateCap, RoceVersion, Trust};
+use crate::host::{DcbxOwner, DcqcnParameter, LinkLayer, RateCap, RoceVersion, Scheduling, Trust};
 use crate::text::nearest;
 
 macro_rules! spelt {
@@ -47,6 +47,7 @@ macro_rules! spelt {
 
 spelt!(Trust { Dscp: "dscp", Pcp: "pcp" });
 spelt!(DcbxOwner { Host: "host", Firmware: "firmware" });
+spelt!(Scheduling { Strict: "strict", CreditBased: "cbs", Ets: "ets", Vendor: "vendor" });
 spelt!(RoceVersion { V2: "v2", V1: "v1" });
 spelt!(LinkLayer { Ethernet: "ethernet", InfiniBand: "infiniband" });
 

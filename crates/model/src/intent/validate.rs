@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use ipnet::IpNet;
+
 use super::{Class, Ecn, FirmwareWord, Intent, OTHER, VERSION};
 use crate::host::{DcbxOwner, DcqcnParameter, RoceVersion, Trust};
 use crate::text::and_list;
@@ -171,6 +173,12 @@ impl Intent {
             let overridden = rdma.forced_tos.is_some_and(|tos| tos.0.is_some());
             require(!overridden, &key, "`forced_tos` overrides every rule")?;
             self.validate_tos(Some(rule.tos), &format!("{key}.tos"))?;
+            let is_held = |network: IpNet| match network {
+                IpNet::V4(network) => network.prefix_len() > 0,
+                IpNet::V6(network) => network.prefix_len() == 128,
+            };
+            let reason = "the driver would read this as one address: it has no IPv6 networks, and no /0";
+            require(rule.destination.is_none_or(is_held), format!("{key}.destination"), reason)?;
             match (rule.source, rule.destination) {
                 (None, None) => require(false, &key, "a rule needs a `source`, a `destination` or both")?,
                 (Some(source), Some(destination)) => {

@@ -1,0 +1,141 @@
+//! From an intent to the writes that reach it, and back.
+//!
+//! Applying and undoing are the same job: read the port, take the next write that brings it closer to a
+//! target, and read again. So an undo needs only the earlier values, wherever the change stopped.
+
+mod adapt;
+mod adopt;
+mod drivers;
+mod facts;
+mod layout;
+mod order;
+mod review;
+mod survey;
+pub mod transaction;
+mod wanted;
+
+pub use adapt::{Follower, reweighing};
+pub use adopt::{Adopted, adopt};
+pub use facts::fact;
+pub use review::difference_from_reviewed;
+use rocectl_model::host::{DcbxOwner, DscpMap, HostPort};
+use rocectl_model::intent::Intent;
+use rocectl_model::plan::{Change, Driver, DscpEntries, Key, Plan, PortPlan, Setting, State, Unread};
+use rocectl_model::text::and_list;
+pub use survey::{Survey, is_covered, survey};
+
+/// What `intent` would change on the surveyed ports of one host.
+pub fn plan(intent: &Intent, device: &str, surveys: &[Survey]) -> Plan {
+    let mut ports: Vec<PortPlan> = Vec::new();
+    for survey in surveys {
+        let planned_already = |key: &Key| {
+            ports.iter().any(|other| other.port.shares(&survey.port, key) && other.target.get(key).is_some())
+        };
+        let plan = plan_port(intent, survey, &planned_already);
+        ports.push(plan);
+    }
+    Plan { device: device.to_owned(), ports }
+}
+
+/// How one port, as the evidence shows it, differs from `intent`.
+pub fn drift(intent: &Intent, port: &HostPort<'_>) -> PortPlan {
+    let mut survey = Survey::of(intent, port);
+    // What is not offered is reported as not seen, where a plan would refuse.
+    survey.unread.clear();
+    plan_port(intent, &survey, &|_| false)
+}
+
+fn plan_port(intent: &Intent, survey: &Survey, planned_already: &dyn Fn(&Key) -> bool) -> PortPlan {
+    let (driver, seen) = (survey.port.driver, &survey.state);
+    let wanted::Wanted { mut state, mut blockers, notes } = wanted::wanted(intent, survey);
+    let mut unsupported = Vec::new();
+    state.retain(|key| {
+        let is_offered = survey.unread.get(key) != Some(&Unread::Unsupported);
+        unsupported.extend((!is_offered).then(|| key.clone()));
+        is_offered && !planned_already(key)
+    });
+    blockers.extend(not_offered(&unsupported));
+    let differing = state.iter().filter(|(_, setting)| drivers::differs(driver, seen, setting));
+    let mut target: State = differing.map(|(_, setting)| setting.clone()).collect();
+    let changes: Vec<Change> = target.iter().map(|(_, setting)| change(driver, seen, setting)).collect();
+    blockers.extend(rival_owner(intent, survey, &target));
+    for change in &changes {
+        for key in drivers::upsets(driver, &change.key, seen.keys()) {
+            let is_free = target.get(&key).is_none() && !planned_already(&key);
+            if let Some(kept) = seen.get(&key).filter(|_| is_free) {
+                target.set(kept.clone());
+            }
+        }
+    }
+    PortPlan { port: survey.port.clone(), changes, blockers, notes, seen: seen.clone(), target }
+}
+
+fn not_offered(keys: &[Key]) -> Vec<String> {
+    let mut by_reason = std::collections::BTreeMap::<&str, Vec<&Key>>::new();
+    for key in keys {
+        let reason = match key {
+            Key::Reaction(_) | Key::Notification(_) | Key::ForcedTos | Key::TosRules => {
+                "only MLNX_OFED and DOCA offer that"
+            }
+            Key::Dcqcn(_) => "that needs mlx5, with debugfs mounted or MLNX_OFED",
+            Key::CmTos | Key::CmVersion => "that needs configfs mounted and `modprobe rdma_cm`",
+            Key::Firmware(_) => "mlxconfig lists no such setting for this card",
+            _ => "the driver does not offer that",
+        };
+        by_reason.entry(reason).or_default().push(key);
+    }
+    let blocker = |(reason, keys): (&str, Vec<&Key>)| format!("cannot set {}: {reason}", and_list(keys));
+    by_reason.into_iter().map(blocker).collect()
+}
+
+/// Whoever else sets DCB here, and would overwrite the change or refuse it.
+fn rival_owner(intent: &Intent, survey: &Survey, target: &State) -> Option<String> {
+    let driver = survey.port.driver;
+    let takes_over = intent.dcbx == Some(DcbxOwner::Host);
+    let by_firmware = survey.state.dcbx_owner() == Some(&DcbxOwner::Firmware);
+    let contested = target.keys().any(|key| drivers::firmware_would_own(driver, key));
+    if (by_firmware && contested || target.dcbx_owner().is_some())
+        && let Some(how) = drivers::ownership_is_set_elsewhere(driver, survey.port.label())
+    {
+        return Some(format!("who owns DCBX has to change first, and {how}"));
+    }
+    let rival = if by_firmware && contested {
+        "the NIC's firmware owns DCBX"
+    } else if survey.is_run_by_lldpad() && target.keys().any(Key::is_dcb) {
+        "lldpad is running"
+    } else {
+        return None;
+    };
+    let advice = "and would overwrite the change; `dcbx = \"host\"` in the intent takes the port from it";
+    (!takes_over).then(|| format!("{rival} {advice}"))
+}
+
+/// The change from what `seen` holds to `after`.
+fn change(driver: Driver, seen: &State, after: &Setting) -> Change {
+    let key = after.key();
+    let before = seen.get(&key);
+    let (before_text, after_text) = match (before, after) {
+        (Some(Setting::DscpMap(old)), Setting::DscpMap(new)) if !old.is_empty() && !new.is_empty() => {
+            (Some(entries_not_in(old, new)), entries_not_in(new, old))
+        }
+        _ => (before.map(Setting::to_string), after.to_string()),
+    };
+    Change {
+        setting: key.to_string(),
+        before: before_text,
+        after: after_text,
+        impact: drivers::impact(driver, before, after),
+        not_undoable: before
+            .and_then(|before| drivers::not_undoable(driver, before, after))
+            .map(str::to_owned),
+        key,
+    }
+}
+
+fn entries_not_in(entries: &DscpEntries, others: &DscpEntries) -> String {
+    let own: DscpMap = entries.difference(others).copied().collect();
+    if own.is_empty() { "no entry".to_owned() } else { own.to_string() }
+}
+
+#[cfg(test)]
+mod tests;

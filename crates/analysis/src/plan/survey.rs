@@ -1,0 +1,133 @@
+//! Which ports an intent covers, and what they hold now.
+
+use std::collections::BTreeMap;
+
+use rocectl_model::Gap;
+use rocectl_model::host::{DcqcnParameter, Host, HostPort, NetdevKind};
+use rocectl_model::intent::Intent;
+use rocectl_model::plan::{Device, Key, Port, Setting, State, Unread};
+
+use super::facts::fact;
+
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    pub port: Port,
+    pub state: State,
+    pub unread: BTreeMap<Key, Unread>,
+    pub vlans: Vec<String>,
+    pub is_infiniband: bool,
+    pub is_virtual_function: bool,
+    /// Whether it is its bond's only member with a link.
+    pub is_last_link_of_bond: bool,
+    pub lldpad_running: bool,
+    pub max_mtu: Option<u32>,
+    /// 1 for `LINK_TYPE_P1`.
+    pub firmware_port: u8,
+}
+
+/// The ports of `host` that `intent` covers, with what the evidence says of them.
+pub fn survey(intent: &Intent, host: &Host) -> Vec<Survey> {
+    let ports = host.ports();
+    let covered = ports.iter().filter(|port| is_covered(intent, port));
+    covered.map(|port| Survey::of(intent, port)).collect()
+}
+
+/// A NIC that has DCB but no RDMA, as management NICs often do, is covered only by name.
+pub fn is_covered(intent: &Intent, port: &HostPort<'_>) -> bool {
+    let may_be_rdma = port.vendor().is_some() || port.netdev.driver.known().is_none();
+    let is_rdma = port.rdma_name.is_some() || port.host.devices.rdma_ports.is_empty() && may_be_rdma;
+    intent.scope.covers_nic(port) && (is_rdma || intent.scope.nics.is_some())
+}
+
+impl Survey {
+    pub fn of(intent: &Intent, port: &HostPort<'_>) -> Self {
+        let vlans =
+            port.uppers.iter().filter(|(_, upper)| matches!(upper.kind.value(), Some(NetdevKind::Vlan(_))));
+        let mut survey = Self {
+            port: port.into(),
+            vlans: vlans.map(|&(name, _)| name.to_owned()).collect(),
+            is_infiniband: port.is_infiniband(),
+            is_virtual_function: port.is_bare_virtual_function(),
+            is_last_link_of_bond: is_last_link_of_bond(port),
+            lldpad_running: port.host.system.lldpad_running.value() == Some(&true),
+            max_mtu: port.netdev.max_mtu.value().copied(),
+            firmware_port: port.firmware_port(),
+            ..Self::default()
+        };
+        for key in survey.keys(intent) {
+            let reading = fact(port, &key).map(|known| known.value).map_err(|gap| match gap {
+                // Evidence cannot show whether configfs would offer them, since looking is a write.
+                Gap::Unsupported if !matches!(key, Key::CmTos | Key::CmVersion) => Unread::Unsupported,
+                _ => Unread::Failed("it is not in the evidence".to_owned()),
+            });
+            survey.record(key, reading);
+        }
+        survey
+    }
+
+    /// Replaces what the evidence said with what the device says now.
+    pub fn refresh(&mut self, intent: &Intent, device: &mut dyn Device) {
+        self.state = State::default();
+        self.unread.clear();
+        for key in self.keys(intent) {
+            let reading = device.read(&self.port, &key);
+            self.record(key, reading);
+        }
+    }
+
+    fn record(&mut self, key: Key, reading: Result<Setting, Unread>) {
+        match reading {
+            Ok(setting) => self.state.set(setting),
+            Err(why) => drop(self.unread.insert(key, why)),
+        }
+    }
+
+    pub fn is_run_by_lldpad(&self) -> bool {
+        self.lldpad_running && self.state.get(&Key::Lldpad) != Some(&Setting::Lldpad("disabled".to_owned()))
+    }
+
+    /// The netdev whose MTU is the port's: a bond sets its members'.
+    pub fn mtu_holder(&self) -> &str {
+        self.port.bond.as_deref().unwrap_or(self.port.label())
+    }
+
+    /// What is worth reading: the port's DCB, and whatever else the intent names.
+    fn keys(&self, intent: &Intent) -> Vec<Key> {
+        use DcqcnParameter::{CnpDscp, CnpPriority, CnpPriorityMode};
+        use Key::*;
+        let mut keys: Vec<Key> =
+            intent.firmware.for_port(self.firmware_port).into_keys().map(Firmware).collect();
+        if self.is_infiniband {
+            return keys;
+        }
+        keys.extend([DcbxOwner, DscpMap, Ets, RateCaps, CableMetres, Pfc, GlobalPause, Buffers]);
+        keys.extend(self.vlans.iter().cloned().chain([self.mtu_holder().to_owned()]).map(Mtu));
+        keys.extend(intent.dcqcn.parameters.keys().copied().map(Dcqcn));
+        if intent.cnp.is_some() {
+            keys.extend([CnpDscp, CnpPriority, CnpPriorityMode].map(Dcqcn));
+        }
+        if intent.dcqcn.enabled.is_some() {
+            keys.extend(intent.classes.iter().flat_map(|c| [Reaction(c.priority), Notification(c.priority)]));
+        }
+        let rdma = &intent.rdma;
+        let named = [
+            (Lldpad, self.lldpad_running),
+            (StallPrevention, intent.stall_prevention.is_some()),
+            (CmVersion, rdma.version.is_some()),
+            (CmTos, rdma.default_tos.is_some()),
+            (ForcedTos, rdma.forced_tos.is_some()),
+            (TosRules, rdma.rules.is_some()),
+        ];
+        keys.extend(named.into_iter().filter_map(|(key, is_named)| is_named.then_some(key)));
+        keys
+    }
+}
+
+fn is_last_link_of_bond(port: &HostPort<'_>) -> bool {
+    let is_down =
+        |name: &String| port.host.devices.netdevs.get(name).is_some_and(|n| n.up.value() == Some(&false));
+    let mut bonds = port.uppers.iter().filter(|(_, upper)| upper.kind.value() == Some(&NetdevKind::Bond));
+    !port.is_down()
+        && bonds
+            .any(|(_, bond)| bond.lower.keys().filter(|name| Some(name.as_str()) != port.name).all(is_down))
+}
