@@ -26,6 +26,7 @@ enum Command {
     // Inspect
     Check(commands::check::Args),
     Explain(commands::explain::Args),
+    Capture(commands::capture::Args),
     Snapshot(commands::snapshot::Args),
     // Change
 
@@ -40,6 +41,7 @@ impl Cli {
         match self.command {
             Command::Check(args) => args.run(),
             Command::Explain(args) => args.run(),
+            Command::Capture(args) => args.run(),
             Command::Snapshot(args) => args.run(),
             Command::Headroom(args) => args.run(),
         }

@@ -1,5 +1,6 @@
 //! A module for each command.
 
+pub mod capture;
 pub mod check;
 pub mod explain;
 pub mod headroom;

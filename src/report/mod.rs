@@ -1,5 +1,6 @@
 //! Turns results into text for people.
 
+pub mod capture;
 pub mod check;
 pub mod findings;
 pub mod headroom;

@@ -1,4 +1,5 @@
 //! Tests of the built binary, as users run it. They need only Rust.
 
+mod capture;
 mod headroom;
 mod support;

@@ -1,6 +1,7 @@
 //! Everything that the evidence says.
 
 use crate::cabling::Cable;
+use crate::capture::Capture;
 use crate::host::Host;
 use crate::origin::Origin;
 use crate::switch::Switch;
@@ -13,6 +14,7 @@ pub struct Fabric {
     pub switches: Vec<Switch>,
     /// From cabling plans.
     pub cables: Vec<Cable>,
+    pub captures: Vec<Capture>,
     /// Files, and lines about QoS, that were not understood.
     pub unread: Vec<Unread>,
 }
@@ -20,7 +22,7 @@ pub struct Fabric {
 impl Fabric {
     /// Whether nothing at all was recognised.
     pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty() && self.switches.is_empty()
+        self.hosts.is_empty() && self.switches.is_empty() && self.captures.is_empty()
     }
 }
 

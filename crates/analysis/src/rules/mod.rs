@@ -1,5 +1,6 @@
 //! The rules, one a file, in a folder for each kind of evidence.
 
+pub mod capture;
 mod counters;
 mod evidence;
 mod fabric;
@@ -7,7 +8,7 @@ mod host;
 
 use crate::engine::Rule;
 
-const GROUPS: &[&[&Rule]] = &[host::RULES, fabric::RULES, counters::RULES, evidence::RULES];
+const GROUPS: &[&[&Rule]] = &[host::RULES, fabric::RULES, counters::RULES, evidence::RULES, capture::RULES];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     GROUPS.iter().flat_map(|group| group.iter().copied())

@@ -54,27 +54,27 @@ impl State {
         original: &Original,
         nak_time_ns: Option<u64>,
     ) -> bool {
+        /// Too soon for any retransmission timer.
         const MIRROR_LAG_NS: u64 = 20_000;
         const QUEUEING_LAG_NS: u64 = 2_000_000;
         let lag = sighting.time_ns.abs_diff(original.time_ns);
-        if self.numbers_packets && packet.identification != 0 {
+        let is_doubled_flow = self.copies > 0 && self.copies * 2 >= self.flow.packets;
+        let was_asked_for = lag > 0 && !packet.transport.is_nak() && nak_time_ns >= Some(original.time_ns);
+        if was_asked_for && !is_doubled_flow {
+            false
+        } else if self.numbers_packets && packet.identification != 0 {
             // Sent again, it would have a new number.
             true
         } else if original.doubled {
             false
-        } else if self.copies > 0 && self.copies * 2 >= self.flow.packets {
+        } else if is_doubled_flow {
             lag <= QUEUEING_LAG_NS
         } else if packet.transport.is_cnp() {
             // All of a flow's CNPs are alike, and may follow each other within microseconds.
             lag == 0
         } else {
-            // Too soon for a timer, and no NAK asked for it.
-            let is_fresh = self.latest.0.transport == packet.transport
-                || self.copies > 0
-                || original.time_ns == self.first_time_ns;
-            is_fresh
-                && lag <= MIRROR_LAG_NS
-                && (lag == 0 || packet.transport.is_nak() || nak_time_ns < Some(original.time_ns))
+            let is_latest = self.latest.0.transport == packet.transport;
+            lag <= MIRROR_LAG_NS && (is_latest || self.copies > 0 || original.time_ns == self.first_time_ns)
         }
     }
 

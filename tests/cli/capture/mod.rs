@@ -1,0 +1,4 @@
+mod corpus;
+mod frames;
+mod rules;
+mod streams;
