@@ -220,7 +220,7 @@ mod tests {
     #[test]
     fn what_only_looks_like_an_address_stays() {
         let entries = [
-            ("fw_ver", "229.0.141.0"),
+            ("bnxt_re0/fw_ver", "229.0.141.0"),
             ("pci", "0000:4b:00.0"),
             ("dscp-prio", "26:3 48:6"),
             ("src", "0.0.0.0:1"),
