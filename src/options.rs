@@ -12,6 +12,13 @@ pub enum Format {
     Json,
 }
 
+#[derive(Debug, Clone, clap::Args)]
+pub struct FailLinks {
+    /// As if a link were down: DEVICE:PORT, DEVICE--DEVICE, or all of a DEVICE's; may be repeated
+    #[arg(long = "fail", value_name = "LINK")]
+    pub links: Vec<String>,
+}
+
 /// How a command that did its job ends. One that could not do it returns an error, which exits with 2.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {

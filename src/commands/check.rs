@@ -2,7 +2,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rocectl_analysis::engine::{self, Options, Report};
+use rocectl_analysis::engine::{self, Context, Options, Report};
+use rocectl_analysis::rules;
 use rocectl_model::Dscp;
 use rocectl_model::units::Interval;
 use schemars::JsonSchema;
@@ -11,7 +12,7 @@ use serde::Serialize;
 use super::explain::find_rule;
 use crate::input::{self, Skipped};
 use crate::live::{LiveOptions, Span};
-use crate::options::{FailOn, Format, Status};
+use crate::options::{FailLinks, FailOn, Format, Status};
 use crate::{output, report};
 
 /// Find what is wrong with a host or a fabric, show the evidence, and give the fix
@@ -33,6 +34,8 @@ pub struct Args {
     /// The DSCP that RoCE uses, if the hosts do not show it
     #[arg(long)]
     dscp: Option<Dscp>,
+    #[command(flatten)]
+    fail: FailLinks,
     /// Leave out a rule; repeat the flag or separate ids with commas
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     ignore: Vec<String>,
@@ -52,7 +55,8 @@ Examples:
   rocectl check --interval 10s
   rocectl check -- ib_write_bw -d mlx5_0 gpu-02
   rocectl check ticket.txt
-  rocectl check before.txt after.txt";
+  rocectl check before.txt after.txt
+  rocectl check fabric/ --dscp 26 --fail leaf-1:swp31";
 
 /// The result of `check`.
 #[derive(Serialize, JsonSchema)]
@@ -71,7 +75,8 @@ impl Args {
         let span = Span::new(self.interval, &self.command);
         let input = input::read_or_collect(&self.paths, &self.live, &span, false)?;
         let options = Options { dscp: self.dscp, ignore: self.ignore, ..Options::default() };
-        let report = engine::check(&input.fabric, &options);
+        let context = Context::with_failures(&input.fabric, &options, &self.fail.links)?;
+        let report = engine::run(&context, rules::all());
         let status = self.fail_on.status(&report.findings, !report.undecided.is_empty());
         match self.format {
             Format::Text => output::print(&report::check::text(&report, &input.fabric, self.verbose))?,

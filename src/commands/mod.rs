@@ -5,3 +5,4 @@ pub mod check;
 pub mod explain;
 pub mod headroom;
 pub mod snapshot;
+pub mod trace;

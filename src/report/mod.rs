@@ -6,6 +6,7 @@ pub mod findings;
 pub mod headroom;
 pub mod subjects;
 pub mod table;
+pub mod trace;
 
 use rocectl_model::text::printable;
 

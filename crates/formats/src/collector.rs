@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use rocectl_model::Fabric;
+use rocectl_model::cabling::Cable;
 use rocectl_model::fabric::Unread;
 use rocectl_model::host::Host;
 
+use crate::cabling;
 use crate::join::{self, Fragment};
 use crate::live;
 use crate::saved_output::SavedOutput;
@@ -20,6 +22,7 @@ const MOST_UNREAD: usize = 10_000;
 #[derive(Default)]
 pub struct Collector {
     fragments: Vec<Fragment>,
+    cables: Vec<Cable>,
     unread: Vec<Unread>,
 }
 
@@ -67,6 +70,11 @@ impl Collector {
     }
 
     fn read_document(&mut self, document: &Document) -> Outcome {
+        if let Some(plan) = cabling::read(document) {
+            self.cables.extend(plan.cables);
+            self.add_unread(plan.unread);
+            return Outcome::Read(document.guessed_encoding);
+        }
         let mut output = SavedOutput::new(&document.source);
         document.lines().for_each(|line| output.push(line.number, line.text));
         self.add_output(output, document.guessed_encoding)
@@ -101,6 +109,6 @@ impl Collector {
         let hosts: BTreeMap<String, Host> = join::hosts(self.fragments);
         let mut hosts: Vec<Host> = hosts.into_values().map(join::devices).collect();
         hosts.sort_by(|a, b| rocectl_model::text::natural_order(&a.name, &b.name));
-        Fabric { hosts, unread: self.unread, ..Fabric::default() }
+        Fabric { hosts, cables: self.cables, unread: self.unread, ..Fabric::default() }
     }
 }
