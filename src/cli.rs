@@ -30,6 +30,12 @@ enum Command {
     Capture(commands::capture::Args),
     Snapshot(commands::snapshot::Args),
     // Change
+    Init(commands::init::Args),
+    Plan(commands::plan::Args),
+    Apply(commands::apply::Args),
+    Confirm(commands::confirm::Args),
+    Rollback(commands::rollback::Args),
+    Adapt(commands::adapt::Args),
 
     // Observe
 
@@ -43,6 +49,12 @@ impl Cli {
             Command::Check(args) => args.run(),
             Command::Trace(args) => args.run(),
             Command::Explain(args) => args.run(),
+            Command::Init(args) => args.run(),
+            Command::Plan(args) => args.run(),
+            Command::Apply(args) => args.run(),
+            Command::Confirm(args) => args.run(),
+            Command::Rollback(args) => args.run(),
+            Command::Adapt(args) => args.run(),
             Command::Capture(args) => args.run(),
             Command::Snapshot(args) => args.run(),
             Command::Headroom(args) => args.run(),

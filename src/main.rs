@@ -1,5 +1,6 @@
 //! The `rocectl` command: arguments, files, processes and reports.
 
+mod change;
 mod cli;
 mod commands;
 mod input;
@@ -7,6 +8,7 @@ mod interruptible;
 mod live;
 mod options;
 mod output;
+mod program;
 mod report;
 mod ssh;
 

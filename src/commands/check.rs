@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::explain::find_rule;
+use crate::change::source::read_intent;
 use crate::input::{self, Skipped};
 use crate::live::{LiveOptions, Span};
 use crate::options::{FailLinks, FailOn, Format, Status};
@@ -36,6 +37,9 @@ pub struct Args {
     dscp: Option<Dscp>,
     #[command(flatten)]
     fail: FailLinks,
+    /// Also report drift from this intent
+    #[arg(long, value_name = "FILE")]
+    intent: Option<PathBuf>,
     /// Leave out a rule; repeat the flag or separate ids with commas
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     ignore: Vec<String>,
@@ -54,6 +58,7 @@ Examples:
   rocectl check
   rocectl check --interval 10s
   rocectl check -- ib_write_bw -d mlx5_0 gpu-02
+  rocectl check --intent roce.toml
   rocectl check ticket.txt
   rocectl check before.txt after.txt
   rocectl check fabric/ --dscp 26 --fail leaf-1:swp31";
@@ -72,9 +77,10 @@ impl Args {
         for id in &self.ignore {
             find_rule(id)?;
         }
+        let intent = self.intent.as_deref().map(read_intent).transpose()?;
         let span = Span::new(self.interval, &self.command);
         let input = input::read_or_collect(&self.paths, &self.live, &span, false)?;
-        let options = Options { dscp: self.dscp, ignore: self.ignore, ..Options::default() };
+        let options = Options { dscp: self.dscp, ignore: self.ignore, intent };
         let context = Context::with_failures(&input.fabric, &options, &self.fail.links)?;
         let report = engine::run(&context, rules::all());
         let status = self.fail_on.status(&report.findings, !report.undecided.is_empty());

@@ -1,8 +1,14 @@
 //! A module for each command.
 
+pub mod adapt;
+pub mod apply;
 pub mod capture;
 pub mod check;
+pub mod confirm;
 pub mod explain;
 pub mod headroom;
+pub mod init;
+pub mod plan;
+pub mod rollback;
 pub mod snapshot;
 pub mod trace;

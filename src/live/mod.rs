@@ -1,8 +1,8 @@
 //! Collects this host's evidence as the flags ask.
 
 pub mod archive;
+pub mod firmware;
 
-mod firmware;
 mod span;
 
 use std::path::PathBuf;

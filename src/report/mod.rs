@@ -4,6 +4,7 @@ pub mod capture;
 pub mod check;
 pub mod findings;
 pub mod headroom;
+pub mod plan;
 pub mod subjects;
 pub mod table;
 pub mod trace;

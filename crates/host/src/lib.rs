@@ -1,5 +1,6 @@
 //! Reads and writes the live kernel.
 
+pub mod apply;
 pub mod dcb;
 pub mod ethtool;
 pub mod netlink;

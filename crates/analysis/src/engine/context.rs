@@ -1,4 +1,5 @@
 use rocectl_model::host::HostPort;
+use rocectl_model::intent::Intent;
 use rocectl_model::{Dscp, Fabric};
 
 use crate::network::Network;
@@ -11,6 +12,8 @@ pub struct Options {
     pub dscp: Option<Dscp>,
     /// Ids of rules to leave out.
     pub ignore: Vec<String>,
+    /// What the fabric is meant to be.
+    pub intent: Option<Intent>,
 }
 
 /// What every rule is given.
@@ -40,9 +43,16 @@ impl<'a> Context<'a> {
 
     fn on(fabric: &'a Fabric, options: &'a Options, topology: Topology<'a>) -> Self {
         let ports: Vec<HostPort<'a>> = fabric.hosts.iter().flat_map(|host| host.ports()).collect();
-        let network =
-            Network::new(topology, ports.iter().filter(|port| may_carry_roce(port)).cloned(), options.dscp);
+        // Hosts show what RoCE really uses; without them, the intent says.
+        let intended = options.intent.as_ref().filter(|_| ports.is_empty()).and_then(Intent::main_class);
+        let dscp = options.dscp.or(intended.and_then(|class| class.dscp.first().copied()));
+        let network = Network::new(topology, ports.iter().filter(|port| may_carry_roce(port)).cloned(), dscp);
         Self { fabric, options, ports, network }
+    }
+
+    /// The intent, if it covers this port.
+    pub fn intent_for(&self, port: &HostPort<'_>) -> Option<&'a Intent> {
+        self.options.intent.as_ref().filter(|intent| intent.scope.covers_nic(port))
     }
 
     /// The host ports that may carry RoCE.

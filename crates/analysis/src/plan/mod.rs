@@ -14,6 +14,8 @@ mod survey;
 pub mod transaction;
 mod wanted;
 
+use std::collections::BTreeMap;
+
 pub use adapt::{Follower, reweighing};
 pub use adopt::{Adopted, adopt};
 pub use facts::fact;
@@ -39,15 +41,12 @@ pub fn plan(intent: &Intent, device: &str, surveys: &[Survey]) -> Plan {
 
 /// How one port, as the evidence shows it, differs from `intent`.
 pub fn drift(intent: &Intent, port: &HostPort<'_>) -> PortPlan {
-    let mut survey = Survey::of(intent, port);
-    // What is not offered is reported as not seen, where a plan would refuse.
-    survey.unread.clear();
-    plan_port(intent, &survey, &|_| false)
+    plan_port(intent, &Survey::of(intent, port), &|_| false)
 }
 
 fn plan_port(intent: &Intent, survey: &Survey, planned_already: &dyn Fn(&Key) -> bool) -> PortPlan {
     let (driver, seen) = (survey.port.driver, &survey.state);
-    let wanted::Wanted { mut state, mut blockers, notes } = wanted::wanted(intent, survey);
+    let wanted::Wanted { mut state, mut blockers, mut notes } = wanted::wanted(intent, survey);
     let mut unsupported = Vec::new();
     state.retain(|key| {
         let is_offered = survey.unread.get(key) != Some(&Unread::Unsupported);
@@ -59,6 +58,7 @@ fn plan_port(intent: &Intent, survey: &Survey, planned_already: &dyn Fn(&Key) ->
     let mut target: State = differing.map(|(_, setting)| setting.clone()).collect();
     let changes: Vec<Change> = target.iter().map(|(_, setting)| change(driver, seen, setting)).collect();
     blockers.extend(rival_owner(intent, survey, &target));
+    notes.extend(why_unread(survey, &target));
     for change in &changes {
         for key in drivers::upsets(driver, &change.key, seen.keys()) {
             let is_free = target.get(&key).is_none() && !planned_already(&key);
@@ -71,7 +71,7 @@ fn plan_port(intent: &Intent, survey: &Survey, planned_already: &dyn Fn(&Key) ->
 }
 
 fn not_offered(keys: &[Key]) -> Vec<String> {
-    let mut by_reason = std::collections::BTreeMap::<&str, Vec<&Key>>::new();
+    let mut by_reason = BTreeMap::<&str, Vec<&Key>>::new();
     for key in keys {
         let reason = match key {
             Key::Reaction(_) | Key::Notification(_) | Key::ForcedTos | Key::TosRules => {
@@ -86,6 +86,14 @@ fn not_offered(keys: &[Key]) -> Vec<String> {
     }
     let blocker = |(reason, keys): (&str, Vec<&Key>)| format!("cannot set {}: {reason}", and_list(keys));
     by_reason.into_iter().map(blocker).collect()
+}
+
+fn why_unread(survey: &Survey, target: &State) -> Vec<String> {
+    let mut by_reason = BTreeMap::<String, Vec<&Key>>::new();
+    for (key, why) in survey.unread.iter().filter(|(key, _)| target.get(key).is_some()) {
+        by_reason.entry(why.to_string()).or_default().push(key);
+    }
+    by_reason.into_iter().map(|(why, keys)| format!("cannot read {}: {why}", and_list(keys))).collect()
 }
 
 /// Whoever else sets DCB here, and would overwrite the change or refuse it.

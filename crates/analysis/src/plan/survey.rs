@@ -58,7 +58,7 @@ impl Survey {
             let reading = fact(port, &key).map(|known| known.value).map_err(|gap| match gap {
                 // Evidence cannot show whether configfs would offer them, since looking is a write.
                 Gap::Unsupported if !matches!(key, Key::CmTos | Key::CmVersion) => Unread::Unsupported,
-                _ => Unread::Failed("it is not in the evidence".to_owned()),
+                _ => Unread::Failed("not in the evidence".to_owned()),
             });
             survey.record(key, reading);
         }
@@ -84,6 +84,15 @@ impl Survey {
 
     pub fn is_run_by_lldpad(&self) -> bool {
         self.lldpad_running && self.state.get(&Key::Lldpad) != Some(&Setting::Lldpad("disabled".to_owned()))
+    }
+
+    pub fn is_known_as(&self, name: &str) -> bool {
+        let port = &self.port;
+        [&port.netdev, &port.bond, &port.rdma_device]
+            .into_iter()
+            .flatten()
+            .chain(&self.vlans)
+            .any(|own| own == name)
     }
 
     /// The netdev whose MTU is the port's: a bond sets its members'.

@@ -5,10 +5,12 @@ mod counters;
 mod evidence;
 mod fabric;
 mod host;
+mod intent;
 
 use crate::engine::Rule;
 
-const GROUPS: &[&[&Rule]] = &[host::RULES, fabric::RULES, counters::RULES, evidence::RULES, capture::RULES];
+const GROUPS: &[&[&Rule]] =
+    &[intent::RULES, host::RULES, fabric::RULES, counters::RULES, evidence::RULES, capture::RULES];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     GROUPS.iter().flat_map(|group| group.iter().copied())

@@ -257,26 +257,12 @@ fn observe_rdma(port: &mut RdmaPort, name: &str, content: &str, origin: &Origin)
                 Some(row) => Some(number::<Tos>(row.strip_prefix("Global tclass=")?)?),
                 None => None,
             };
-            port.tos_rules.observe(rules.into_iter().map(tos_rule).collect::<Option<_>>()?, quote());
+            port.tos_rules.observe(rules.into_iter().map(TosRule::parse).collect::<Option<_>>()?, quote());
             port.forced_tos.observe(forced, quote());
         }
         _ => return None,
     }
     Some(())
-}
-
-/// `src_ip=10.0.0.1,dst_ip=10.1.0.0/16,tclass=106`, in any order.
-fn tos_rule(row: &str) -> Option<TosRule> {
-    let field = |name: &str| {
-        row.split([',', ' '])
-            .filter(|field| field.starts_with(name))
-            .find_map(|field| Some(field.split_once('=')?.1))
-    };
-    Some(TosRule {
-        tos: number(field("tclass")?)?,
-        source: field("src_ip").map(str::to_owned),
-        destination: field("dst_ip").map(str::to_owned),
-    })
 }
 
 fn observe_gid(port: &mut RdmaPort, table: &str, index: u32, content: &str, origin: &Origin) -> Option<()> {

@@ -1,6 +1,7 @@
 //! Data Center Bridging over netlink. Reading needs no privilege.
 
 pub mod codec;
+pub mod write;
 
 use std::io;
 

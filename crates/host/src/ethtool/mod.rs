@@ -3,6 +3,7 @@
 pub mod codec;
 
 mod ioctl;
+mod write;
 
 use std::io;
 

@@ -202,6 +202,21 @@ pub struct TosRule {
     pub destination: Option<String>,
 }
 
+impl TosRule {
+    /// From `src_ip=10.0.0.1,dst_ip=10.1.0.0/16,tclass=106`, in any order.
+    pub fn parse(row: &str) -> Option<Self> {
+        let field = |name: &str| {
+            let mut named = row.split([',', ' ']).filter(|field| field.starts_with(name));
+            named.find_map(|field| Some(field.split_once('=')?.1))
+        };
+        Some(Self {
+            tos: field("tclass")?.parse().ok()?,
+            source: field("src_ip").map(str::to_owned),
+            destination: field("dst_ip").map(str::to_owned),
+        })
+    }
+}
+
 impl fmt::Display for TosRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let end = |address: &Option<String>| address.clone().unwrap_or_else(|| "any".to_owned());

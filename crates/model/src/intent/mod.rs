@@ -135,6 +135,11 @@ impl Intent {
             .collect()
     }
 
+    /// Whether it puts this DSCP in a class without PFC.
+    pub fn is_lossy_dscp(&self, dscp: Dscp) -> bool {
+        self.classes.iter().any(|class| class.lossless == Some(false) && class.dscp.contains(&dscp))
+    }
+
     /// Whether running RoCE without PFC is the design, and so no fault.
     pub fn is_lossy(&self) -> bool {
         self.main_class().is_some_and(|class| class.lossless == Some(false))

@@ -29,11 +29,16 @@ noted. `rocectl trace` shows each step.
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let network = &context.network;
+    let intent_for =
+        |switch: &Switch| context.options.intent.as_ref().filter(|it| it.scope.covers_switch(&switch.name));
     each_port(context, recorder, |port| {
+        let is_meant_lossy =
+            |packet: Packet| intent_for(port.switch).is_some_and(|it| it.is_lossy_dscp(packet.dscp));
         if !port.switch.configured || !port.switch.platform.is_readable() {
             Err(unknown_on(port.switch, "PFC", &Gap::NotCollected))
         } else if port.knows_dscp {
-            worst(port.packets.iter().map(|&packet| judge(network, port, packet)))
+            let packets = port.packets.iter().filter(|&&packet| !is_meant_lossy(packet));
+            worst(packets.map(|&packet| judge(network, port, packet)))
         } else {
             Err(dscp_unknown())
         }
@@ -51,7 +56,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         recorder.record(network.topology.subject(end), Err(undecided));
     }
     for (node, switch) in (context.fabric.hosts.len()..).zip(&context.fabric.switches) {
-        if network.ports_of(node).is_empty() {
+        if network.ports_of(node).is_empty() && !intent_for(switch).is_some_and(|it| it.is_lossy()) {
             recorder.record(Subject::device(&switch.name), judge_without_pfc(network, node, switch));
         }
     }

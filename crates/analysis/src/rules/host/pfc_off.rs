@@ -14,6 +14,7 @@ design if switches mark ECN early and the NICs react; it is a fault if nothing h
 - An error when an earlier reading had PFC on, or when DCQCN is off as well.
 - A note when the design looks deliberate: ECN marks have arrived, or DCQCN is on and RoCE has a DSCP that
   the port trusts.
+- Nothing, if `--intent` says that RoCE is lossy and DCQCN is not off.
 - A warning otherwise, and when global pause stands in for PFC, since that stops all traffic on the link.
 
 Enable PFC on RoCE's priority at every hop. On ConnectX the change takes the link down for a moment, and
@@ -36,6 +37,12 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     // The finding about the loss says all this, with the proof.
     if activity::has_unchecked_loss(port) {
         return Ok(Verdict::NotApplicable);
+    }
+    let is_intended = context.intent_for(port).is_some_and(|intent| intent.is_lossy());
+    if is_intended
+        && dcqcn::State::of(port, marking::likely_priorities(context, port).ok()).evidence_of_off().is_none()
+    {
+        return Ok(Verdict::Pass);
     }
     let fault = judge(context, port).cite(pfc);
     if fault.severity == rocectl_model::Severity::Info {

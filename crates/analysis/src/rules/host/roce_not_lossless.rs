@@ -31,7 +31,14 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     if port.lacks_dcb() || port.netdev.qos.pfc.value().is_some_and(|pfc| pfc.is_empty()) {
         return Ok(Verdict::NotApplicable);
     }
-    let markings = marking::markings(context, port);
+    let mut markings = marking::markings(context, port);
+    if let Some(intent) = context.intent_for(port) {
+        let seen = markings.len();
+        markings.retain(|marking| !intent.is_lossy_dscp(marking.tos.dscp()));
+        if markings.is_empty() && (seen > 0 || intent.is_lossy()) {
+            return Ok(Verdict::NotApplicable);
+        }
+    }
     let sent = traffic::sent(port);
     if markings.is_empty() {
         return match (port.netdev.qos.pfc.value(), sent) {

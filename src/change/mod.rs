@@ -1,0 +1,17 @@
+//! Changing this host: the lock, the journal, and the programs and files around the kernel's settings.
+
+pub mod boot;
+pub mod consent;
+pub mod guard;
+pub mod rollout;
+pub mod source;
+
+mod firmware;
+mod loan;
+mod machine;
+mod session;
+
+pub use firmware::save_network;
+pub use loan::Loan;
+pub use machine::{Machine, local_surveys};
+pub use session::{Session, Wait, check_restored, store};
