@@ -19,10 +19,9 @@ pub fn text(trace: &Trace) -> String {
         if trace.paths > 1 { format!(", over {} equal-cost paths", trace.paths) } else { String::new() };
     let (data, cnp) = (groups(&trace.hops), groups(&trace.cnp_hops));
     let mut text = format!("{} {}{paths}\n", styled(BOLD, "RoCE:"), marks(&trace.hops));
-    text += &rows(&data, HEADINGS.len());
+    text += &rows(&data, false);
     text += &format!("\n{} {}\n", styled(BOLD, "CNP, on the way back:"), marks(&trace.cnp_hops));
-    // CNPs are not marked, so the last column says nothing about them.
-    text += &rows(&cnp, HEADINGS.len() - 1);
+    text += &rows(&cnp, true);
     text.push('\n');
     for group in data.iter().filter(|group| !group[0].notes.is_empty()) {
         let place =
@@ -65,7 +64,9 @@ fn names<'h>(group: &[&'h Hop], of: impl Fn(&'h Hop) -> Vec<&'h String>) -> Stri
     fold_names(names.into_iter())
 }
 
-fn rows(groups: &[Vec<&Hop>], columns: usize) -> String {
+fn rows(groups: &[Vec<&Hop>], is_cnp: bool) -> String {
+    // CNPs are not marked, and are meant to go without PFC.
+    let (columns, lossy) = if is_cnp { (HEADINGS.len() - 1, "no") } else { (HEADINGS.len(), "NO") };
     let row = |group: &Vec<&Hop>| {
         let hop = group[0];
         vec![
@@ -76,7 +77,7 @@ fn rows(groups: &[Vec<&Hop>], columns: usize) -> String {
             or_unknown(hop.priority),
             or_unknown(hop.buffer),
             or_unknown(hop.queue),
-            or_unknown(hop.lossless.map(|lossless| if lossless { "yes" } else { "NO" })),
+            or_unknown(hop.lossless.map(|lossless| if lossless { "yes" } else { lossy })),
             or_unknown(hop.scheduling.as_ref()),
             if hop.is_switch { or_unknown(hop.ecn.as_ref().map(ecn)) } else { String::new() },
         ]

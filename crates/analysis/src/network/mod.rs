@@ -18,7 +18,7 @@ pub use pauses::{Intensity, Pauses, Pausing};
 pub use side::{Side, Stance};
 pub use traffic::{Traffic, keeps_tags};
 
-use crate::routing::{Graph, Survey};
+use crate::routing::{Graph, used_channels};
 use crate::topology::{Device, End, Topology};
 
 pub struct Network<'a> {
@@ -27,7 +27,6 @@ pub struct Network<'a> {
     pub graph: Graph,
     /// The switches that have RoCE hosts on them.
     pub edges: Vec<usize>,
-    pub survey: Survey,
     /// The host ports that may carry RoCE.
     pub nics: Vec<Nic<'a>>,
     /// The switch ports that carry RoCE or are set up to, in order of their ends.
@@ -36,6 +35,8 @@ pub struct Network<'a> {
     pub missing_ports: Vec<End>,
     /// Whether any port has PFC. A fabric with none is lossy by design.
     pub uses_pfc: bool,
+    /// By channel of the graph.
+    is_used: Vec<bool>,
     nic_at: HashMap<End, usize>,
     /// By node.
     traffic: Vec<Arc<Traffic<'a>>>,
@@ -83,7 +84,7 @@ impl<'a> Network<'a> {
             nodes.filter(|&it| is_switch(it) && topology.ends(it).any(faces_roce_host)).collect();
 
         let mut network = Self {
-            survey: Survey::new(&graph, &edges),
+            is_used: used_channels(&graph, &edges),
             traffic: Traffic::by_node(&topology, &graph, &nics, dscp),
             uses_pfc: nics.iter().any(Nic::has_pfc),
             ports: Vec::new(),
@@ -105,7 +106,7 @@ impl<'a> Network<'a> {
             let peer = self.topology.peer(end);
             let is_on_path = peer.is_some_and(|peer| {
                 let channel = self.graph.channel(node, peer.node);
-                self.nic_at.contains_key(&peer) || channel.is_some_and(|channel| self.survey.is_used[channel])
+                self.nic_at.contains_key(&peer) || channel.is_some_and(|channel| self.is_used[channel])
             });
             let Some(port) = switch.ports.get(end.port) else {
                 self.missing_ports.extend(is_on_path.then_some(end));

@@ -21,11 +21,7 @@ impl<'g> Dependencies<'g> {
             first_word.push(first_word[channel] + row_length(graph.head(channel)));
         }
         let mut words = vec![0; first_word[graph.channel_count()]];
-        let reverse: Vec<usize> = (0..graph.node_count())
-            .flat_map(|node| {
-                graph.neighbours(node).filter_map(move |neighbour| graph.channel(neighbour, node))
-            })
-            .collect();
+        let reverse: Vec<usize> = graph.channels().filter_map(|(from, to)| graph.channel(to, from)).collect();
         let (mut leaving, mut row) = (Vec::new(), Vec::new());
         for flows in Flows::batches(graph, edges, edges) {
             for node in 0..graph.node_count() {

@@ -31,6 +31,12 @@ impl Graph {
         self.heads.len()
     }
 
+    /// Each channel's tail and head, in order.
+    pub fn channels(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        (0..self.node_count())
+            .flat_map(move |node| self.neighbours(node).map(move |neighbour| (node, neighbour)))
+    }
+
     pub fn channels_from(&self, node: usize) -> Range<usize> {
         self.first_channel[node]..self.first_channel[node + 1]
     }

@@ -3,7 +3,7 @@ use rocectl_model::{Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 use crate::network::{Network, Stance};
-use crate::routing::{Dependencies, Survey};
+use crate::routing::deadlock;
 use crate::topology::{End, Link, LinkState};
 
 pub const RULE: Rule = Rule {
@@ -32,32 +32,22 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     if network.graph.channel_count() == 0 || context.fabric.switches.is_empty() {
         return;
     }
-    let presumed = presumed_edges(network);
-    let edges = [&network.edges[..], &presumed].concat();
-    let has_valley = if presumed.is_empty() {
-        network.survey.has_valley
-    } else {
-        Survey::new(&network.graph, &edges).has_valley
-    };
-    if !has_valley {
-        return recorder.record_with(Vec::new, Ok(Verdict::Pass));
-    }
-    let dependencies = Dependencies::new(&network.graph, &edges);
+    let edges = [network.edges.clone(), presumed_edges(network)].concat();
     let pauses = pausing_links(network);
     let cycle_among =
-        |least: Pausing| dependencies.cycle(&Vec::from_iter(pauses.iter().map(|&(it, _)| it >= least)));
-    let certain = cycle_among(Pausing::Yes);
-    let is_certain = certain.is_some();
-    let Some(nodes) = certain.or_else(|| cycle_among(Pausing::Unknown)) else {
+        |least| deadlock(&network.graph, &edges, &Vec::from_iter(pauses.iter().map(|&(it, _)| it >= least)));
+    let Some(possible) = cycle_among(Pausing::Unknown) else {
         return recorder.record_with(Vec::new, Ok(Verdict::Pass));
     };
+    let certain = cycle_among(Pausing::Yes);
+    let (is_certain, nodes) = (certain.is_some(), certain.unwrap_or(possible));
     let next = nodes.iter().cycle().skip(1);
     let ends: Vec<End> = nodes
         .iter()
         .zip(next)
         .filter_map(|(&from, &to)| pauses[network.graph.channel(from, to)?].1)
         .collect();
-    let knows_hosts = !in_component_of(network, &presumed, nodes[0]);
+    let knows_hosts = network.graph.distances(&network.edges)[nodes[0]].is_some();
     let outcome = if !is_certain {
         Err(Undecided::new("the routing has a cycle, on which not every port's PFC was seen", ""))
     } else if !knows_hosts && nodes.len() <= 4 {
@@ -70,10 +60,6 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         report(network, &ends, knows_hosts)
     };
     recorder.record_with(|| ends.iter().map(|&end| network.topology.subject(end)).collect(), outcome);
-}
-
-fn in_component_of(network: &Network<'_>, nodes: &[usize], node: usize) -> bool {
-    network.graph.distances(nodes)[node].is_some()
 }
 
 /// Where no host is known, the switches with lossless ports that are not known to lead anywhere.
@@ -99,13 +85,15 @@ enum Pausing {
 fn pausing_links(network: &Network<'_>) -> Vec<(Pausing, Option<End>)> {
     let mut channels = vec![(Pausing::No, None); network.graph.channel_count()];
     for link in network.topology.links.iter().filter(|link| link.is_up()) {
-        for (from, to) in [(link.ends[0], link.ends[1]), (link.ends[1], link.ends[0])] {
-            if let Some(channel) = network.graph.channel(from.node, to.node) {
-                let pausing = pausing(network, link);
-                if pausing > channels[channel].0 {
-                    channels[channel] = (pausing, Some(from));
-                }
-            }
+        let [a, b] = link.ends;
+        let Some((there, back)) =
+            network.graph.channel(a.node, b.node).zip(network.graph.channel(b.node, a.node))
+        else {
+            continue;
+        };
+        let pausing = pausing(network, link);
+        if pausing > channels[there].0 {
+            (channels[there], channels[back]) = ((pausing, Some(a)), (pausing, Some(b)));
         }
     }
     channels
