@@ -46,8 +46,9 @@ impl<'a> Context<'a> {
         // Hosts show what RoCE really uses; without them, the intent says.
         let intended = options.intent.as_ref().filter(|_| ports.is_empty()).and_then(Intent::main_class);
         let dscp = options.dscp.or(intended.and_then(|class| class.dscp.first().copied()));
-        let network = Network::new(topology, ports.iter().filter(|port| may_carry_roce(port)).cloned(), dscp);
-        Self { fabric, options, ports, network }
+        let mut context = Self { fabric, options, ports, network: Network::default() };
+        context.network = Network::new(topology, &context, dscp);
+        context
     }
 
     /// The intent, if it covers this port.
@@ -57,10 +58,6 @@ impl<'a> Context<'a> {
 
     /// The host ports that may carry RoCE.
     pub fn roce_ports(&self) -> impl Iterator<Item = &HostPort<'a>> {
-        self.ports.iter().filter(|port| may_carry_roce(port))
+        self.ports.iter().filter(|port| !port.is_infiniband() && !port.is_unused())
     }
-}
-
-fn may_carry_roce(port: &HostPort<'_>) -> bool {
-    !port.is_infiniband() && !port.is_unused()
 }

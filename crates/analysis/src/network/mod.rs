@@ -9,7 +9,6 @@ mod traffic;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rocectl_model::host::HostPort;
 use rocectl_model::switch::{Packet, PfcMode, Protection, Switch, SwitchPort};
 use rocectl_model::{Dscp, Gap};
 
@@ -18,9 +17,11 @@ pub use pauses::{Intensity, Pauses, Pausing};
 pub use side::{Side, Stance};
 pub use traffic::{Traffic, keeps_tags};
 
+use crate::engine::Context;
 use crate::routing::{Graph, used_channels};
 use crate::topology::{Device, End, Topology};
 
+#[derive(Default)]
 pub struct Network<'a> {
     pub topology: Topology<'a>,
     /// The links between switches that are up. Its nodes are the topology's.
@@ -56,13 +57,10 @@ pub struct RocePort<'a> {
 }
 
 impl<'a> Network<'a> {
-    /// `dscp` overrides what the hosts show.
-    pub fn new(
-        topology: Topology<'a>,
-        host_ports: impl Iterator<Item = HostPort<'a>>,
-        dscp: Option<Dscp>,
-    ) -> Self {
-        let nics: Vec<Nic<'a>> = host_ports.map(|port| Nic::new(port, &topology, dscp)).collect();
+    /// `dscp` is for where no host shows one. The context's own network is not read.
+    pub fn new(topology: Topology<'a>, context: &Context<'a>, dscp: Option<Dscp>) -> Self {
+        let nics: Vec<Nic<'a>> =
+            context.roce_ports().map(|port| Nic::new(port, &topology, context)).collect();
         let nic_at: HashMap<End, usize> =
             nics.iter().enumerate().filter_map(|(index, nic)| Some((nic.end?, index))).collect();
 
@@ -130,11 +128,7 @@ impl<'a> Network<'a> {
     fn packets_at(&self, end: End, port: &SwitchPort) -> Arc<[Packet]> {
         let traffic = self.traffic(end.node);
         match self.topology.peer(end).and_then(|peer| self.nic(peer)) {
-            Some(nic)
-                if !nic.packets.is_empty() && nic.packets.iter().all(|it| traffic.packets.contains(it)) =>
-            {
-                nic.packets.clone()
-            }
+            Some(nic) if nic.is_sound() => nic.packets.clone(),
             _ if traffic::keeps_tags(port) => traffic.packets.clone(),
             _ => traffic.untagged.clone(),
         }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use rocectl_model::host::{DcqcnParameter, HostPort, NetdevKind, Trust};
+use rocectl_model::host::{DcqcnParameter, HostPort, Trust};
 use rocectl_model::switch::Packet;
-use rocectl_model::{Dscp, Origin, Priority};
+use rocectl_model::{Dscp, Origin, Priority, PrioritySet};
 
 use super::Stance;
+use crate::engine::Context;
+use crate::port::marking::{self, Marking};
 use crate::topology::{End, Topology};
 
 pub const USUAL_CNP_DSCP: Dscp = Dscp::of::<48>();
@@ -23,40 +25,50 @@ pub struct Nic<'a> {
 }
 
 impl<'a> Nic<'a> {
-    pub(super) fn new(port: HostPort<'a>, topology: &Topology<'a>, dscp: Option<Dscp>) -> Self {
-        let end = topology
-            .find_node(&port.host.name)
-            .zip(port.name)
-            .and_then(|(node, name)| topology.find_port(node, name));
-        let dscp = dscp.or(port.rdma.forced_tos.value().copied().flatten().map(|tos| tos.dscp()));
-        let is_tagged = port.netdevs().any(|netdev| matches!(netdev.kind.value(), Some(NetdevKind::Vlan(_))));
-        let packets = dscp
-            .into_iter()
-            .map(|dscp| Packet { dscp, pcp: is_tagged.then_some(dscp.default_priority()) })
-            .collect();
-        Self { port, end, packets }
+    pub(super) fn new(port: &HostPort<'a>, topology: &Topology<'a>, context: &Context<'_>) -> Self {
+        let node = topology.host_node(port.host);
+        let end = node.zip(port.name).and_then(|(node, name)| topology.find_port(node, name));
+        let packet = |marking: &Marking| {
+            let dscp = marking.tos.dscp();
+            // An application that picks its own PCP is taken to pick the one that has PFC.
+            let pcp = marking::vlans(port).next().map(|_| {
+                let classified =
+                    marking::classify(port, marking).ok().map(|classified| classified.priorities);
+                let likely = classified.or(port.netdev.qos.pfc.value().copied());
+                likely.and_then(only).unwrap_or(dscp.default_priority())
+            });
+            Packet { dscp, pcp }
+        };
+        let markings = marking::markings(context, port);
+        let packets = markings.iter().filter(|marking| !marking.is_untouched_default()).map(packet).collect();
+        Self { port: port.clone(), end, packets }
     }
 
     /// With the setting that decides it.
-    pub fn priority(&self, packet: Packet) -> Option<(Priority, &'a Origin)> {
-        let qos = &self.port.netdev.qos;
-        let trust = qos.trust.known()?;
-        match trust.value {
-            Trust::Pcp => Some((packet.pcp?, &trust.origin)),
-            Trust::Dscp => {
-                Some((qos.dscp_map.value()?.priorities(packet.dscp).iter().next()?, qos.dscp_map.origin()?))
-            }
+    pub fn priority(&self, packet: Packet) -> Option<(Priority, Origin)> {
+        let trust = self.port.netdev.qos.trust.known()?;
+        if trust.value == Trust::Pcp {
+            let is_tagged = marking::vlans(&self.port).next().is_some();
+            return Some((if is_tagged { packet.pcp? } else { Priority::of::<0>() }, trust.origin.clone()));
         }
+        let classified = marking::classify_dscp(&self.port, packet.dscp).ok()?;
+        Some((only(classified.priorities)?, classified.origin))
     }
 
-    pub fn stance(&self, packet: Packet) -> Stance<'a> {
-        match (self.port.netdev.qos.pfc.known(), self.priority(packet)) {
+    pub fn stance(&self, packet: Packet) -> Stance {
+        match (self.port.netdev.qos.pfc.value(), self.priority(packet)) {
             (Some(pfc), Some((priority, origin))) if pfc.contains(priority) => {
                 Stance::Lossless(priority, origin)
             }
-            (Some(pfc), priority) if priority.is_some() || pfc.is_empty() => Stance::Lossy(&pfc.origin),
+            (Some(pfc), priority) if priority.is_some() || pfc.is_empty() => Stance::Lossy,
             _ => Stance::Unknown,
         }
+    }
+
+    /// Whether its marking is known, and not one that it drops itself.
+    pub fn is_sound(&self) -> bool {
+        !self.packets.is_empty()
+            && !self.packets.iter().any(|&packet| matches!(self.stance(packet), Stance::Lossy))
     }
 
     pub fn has_pfc(&self) -> bool {
@@ -78,4 +90,8 @@ impl<'a> Nic<'a> {
         };
         self.port.rdma.active_mtu.value().copied().or_else(from_interface)
     }
+}
+
+fn only(priorities: PrioritySet) -> Option<Priority> {
+    priorities.iter().next().filter(|_| priorities.len() == 1)
 }

@@ -14,11 +14,11 @@ pub enum Side<'n> {
 }
 
 /// What a port, taken alone, does for a packet.
-#[derive(Debug, Clone, Copy)]
-pub enum Stance<'n> {
+#[derive(Debug, Clone)]
+pub enum Stance {
     /// With the statement that gives it that priority.
-    Lossless(Priority, &'n Origin),
-    Lossy(&'n Origin),
+    Lossless(Priority, Origin),
+    Lossy,
     Unknown,
 }
 
@@ -43,7 +43,7 @@ impl<'n> Side<'n> {
 
     pub fn pause(self) -> &'n Fact<Pause> {
         match self {
-            Self::Nic(nic) => nic.port.netdev.negotiated_pause.or(&nic.port.netdev.pause),
+            Self::Nic(nic) => nic.port.pause_in_effect(),
             Self::Switch(_, port) => &port.pause,
         }
     }
@@ -71,15 +71,15 @@ impl<'n> Side<'n> {
     }
 
     /// A port that waits for DCBX counts as lossless here.
-    pub fn stance(self, packet: Packet) -> Stance<'n> {
+    pub fn stance(self, packet: Packet) -> Stance {
         let treatment = match self {
             Self::Nic(nic) => return nic.stance(packet),
             Self::Switch(_, port) => port.treatment(packet),
         };
         let priority = treatment.priority().ok().and_then(|priority| priority.value);
         match (treatment.protection(), priority, treatment.class.origin()) {
-            (Ok((Protection::Lossy(_), origin)), ..) => Stance::Lossy(origin),
-            (Ok(_), Some(priority), Some(origin)) => Stance::Lossless(priority, origin),
+            (Ok((Protection::Lossy(_), _)), ..) => Stance::Lossy,
+            (Ok(_), Some(priority), Some(origin)) => Stance::Lossless(priority, origin.clone()),
             _ => Stance::Unknown,
         }
     }

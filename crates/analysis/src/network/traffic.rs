@@ -40,19 +40,23 @@ impl<'a> Traffic<'a> {
                 attached.entry(components[peer.node]).or_default().push(nic);
             }
         }
-        let of_all = Arc::new(Self::of(&Vec::from_iter(nics), dscp));
+        let of_all = Arc::new(Self::of(topology, &Vec::from_iter(nics), dscp));
         let of_parts: HashMap<usize, Arc<Self>> = attached
             .into_iter()
-            .map(|(component, nics)| (component, Arc::new(Self::of(&nics, dscp))))
+            .map(|(component, nics)| (component, Arc::new(Self::of(topology, &nics, dscp))))
             .collect();
         components.iter().map(|component| of_parts.get(component).unwrap_or(&of_all).clone()).collect()
     }
 
-    fn of(nics: &[&Nic<'a>], dscp: Option<Dscp>) -> Self {
+    fn of(topology: &Topology<'a>, nics: &[&Nic<'a>], dscp: Option<Dscp>) -> Self {
         let sent = || nics.iter().flat_map(|&nic| nic.packets.iter().map(move |&packet| (nic, packet)));
-        // A host that marks RoCE wrongly has a finding of its own; its mark is not held against every switch.
-        let is_sound = |&(nic, packet): &(&Nic<'_>, Packet)| !matches!(nic.stance(packet), Stance::Lossy(_));
-        let mut packets = distinct(sent().filter(is_sound).map(|(_, packet)| packet));
+        // A mark that is lost at its own NIC or first port is reported there, and not against every switch.
+        let gets_in = |&(nic, packet): &(&Nic<'_>, Packet)| {
+            let first_port = nic.end.and_then(|end| topology.switch_port(topology.peer(end)?));
+            !matches!(nic.stance(packet), Stance::Lossy)
+                && first_port.is_none_or(|(_, port)| would_protect(port, packet) != Some(false))
+        };
+        let mut packets = distinct(sent().filter(gets_in).map(|(_, packet)| packet));
         if packets.is_empty() {
             packets = distinct(sent().map(|(_, packet)| packet).filter(|packet| packet.dscp.get() != 0));
         }

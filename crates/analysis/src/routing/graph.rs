@@ -11,6 +11,12 @@ pub struct Graph {
     heads: Vec<u32>,
 }
 
+impl Default for Graph {
+    fn default() -> Self {
+        Self::new(0, std::iter::empty())
+    }
+}
+
 impl Graph {
     pub fn new(nodes: usize, links: impl Iterator<Item = (usize, usize)>) -> Self {
         let both_ways =

@@ -12,7 +12,7 @@ use rocectl_model::{Fabric, Origin, Subject, named_values};
 use directory::Directory;
 pub use select::SelectError;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Topology<'a> {
     /// The fabric's hosts in order, then its switches in order, then devices that are only named.
     pub nodes: Vec<Node<'a>>,
@@ -118,6 +118,12 @@ impl<'a> Topology<'a> {
         let mut topology = Self { nodes, links: Vec::new(), disagreements: Vec::new(), directory };
         topology.read_sources(fabric);
         topology
+    }
+
+    /// The node of one of the fabric's hosts, named or not.
+    pub fn host_node(&self, host: &Host) -> Option<usize> {
+        let is_it = |node: &Node<'_>| matches!(node.device, Device::Host(it) if std::ptr::eq(it, host));
+        self.find_node(&host.name).or_else(|| self.nodes.iter().position(is_it))
     }
 
     pub fn port_name(&self, end: End) -> &'a str {

@@ -165,7 +165,7 @@ impl Hop {
         });
         self.lossless = match nic.stance(packet) {
             Stance::Lossless(..) => Some(true),
-            Stance::Lossy(_) => Some(false),
+            Stance::Lossy => Some(false),
             Stance::Unknown => None,
         };
         self.notes.extend((self.lossless == Some(false)).then(|| "PFC is off for its priority".to_owned()));

@@ -5,6 +5,8 @@ use rocectl_model::{Gap, Severity, Subject};
 
 use crate::engine::{Context, Fault, Outcome, Recorder, Undecided, Verdict};
 use crate::network::{Network, RocePort, Side};
+use crate::port::ask::Ask;
+use crate::port::fixes;
 
 pub fn each_port<'a>(
     context: &Context<'a>,
@@ -138,12 +140,11 @@ pub fn unknown_on(switch: &Switch, what: &str, gap: &Gap) -> Undecided {
     }
 }
 
-pub fn unknown_at(side: Side<'_>, what: &str, gap: &Gap) -> Undecided {
+/// `ask` is the same setting on a host.
+pub fn unknown_at(side: Side<'_>, what: &str, ask: Ask, gap: &Gap) -> Undecided {
     match side {
         Side::Switch(switch, _) => unknown_on(switch, &format!("the switch port's {what}"), gap),
-        Side::Nic(_) => {
-            Undecided::because(&format!("the NIC's {what}"), gap, "rocectl snapshot -o host.tar.gz")
-        }
+        Side::Nic(nic) => ask.missing(&nic.port, gap),
     }
 }
 
@@ -157,8 +158,18 @@ pub fn with_fix(fault: Fault, advice: &str, switch: &Switch, port: &SwitchPort, 
 }
 
 pub fn with_fix_at(fault: Fault, advice: &str, side: Side<'_>, fix: Fix) -> Fault {
-    match side {
-        Side::Switch(switch, port) => with_fix(fault, advice, switch, port, fix),
-        Side::Nic(nic) => fault.advise(format!("{advice} on {}.", nic.port.subject().device)),
+    let port = match side {
+        Side::Switch(switch, port) => return with_fix(fault, advice, switch, port, fix),
+        Side::Nic(nic) => &nic.port,
+    };
+    let advice = format!("{advice} on {}", port.subject().device);
+    match fix {
+        Fix::Pfc(priorities) => fault
+            .advise(format!("{advice} ({}):", fixes::PFC_FLAPS))
+            .command(fixes::set_pfc(port, priorities)),
+        Fix::Classify(dscp, priority) => {
+            fault.advise(format!("{advice}:")).command(fixes::map_dscp(port, dscp, priority))
+        }
+        _ => fault.advise(format!("{advice}.")),
     }
 }

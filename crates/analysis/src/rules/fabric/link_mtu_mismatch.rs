@@ -4,6 +4,7 @@ use rocectl_model::{Known, Severity};
 use super::judge::{Blame, RoceLink, each_class, each_link, unknown_at, with_fix_at};
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::{Network, ROCE_HEADERS, Side};
+use crate::port::ask::Ask;
 
 pub const RULE: Rule = Rule {
     id: "link-mtu-mismatch",
@@ -52,8 +53,9 @@ fn judge(network: &Network<'_>, link: &RoceLink<'_>, blame: &mut Blame) -> Outco
     let smaller =
         (0..2).filter(|&side| known[side].is_some()).min_by_key(|&side| known[side].map(|mtu| mtu.value));
     let (side, other) = smaller.map_or((0, 1), |side| (side, 1 - side));
-    let read =
-        |side: usize| link.sides[side].mtu().get().map_err(|gap| unknown_at(link.sides[side], "MTU", gap));
+    let read = |side: usize| {
+        link.sides[side].mtu().get().map_err(|gap| unknown_at(link.sides[side], "MTU", Ask::Mtu, gap))
+    };
     *blame = Blame::One(side);
     let mtu = read(side)?;
     let traffic = network.traffic(link.node);

@@ -3,6 +3,7 @@ use rocectl_model::switch::Fix;
 
 use super::judge::{Blame, RoceLink, each_link, unknown_at, with_fix_at};
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
+use crate::port::ask::Ask;
 
 pub const RULE: Rule = Rule {
     id: "link-pause-mismatch",
@@ -16,7 +17,7 @@ that uses PFC. An end that only obeys pauses is harmless. Use PFC alone.
 ",
     stage: Stage::FlowControl,
     coverage: Coverage::Optional,
-    explained_by: &[],
+    explained_by: &["pfc-with-global-pause", "pause-one-way"],
     check: Check::Fabric(check),
 };
 
@@ -39,7 +40,7 @@ fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
                 "The port sends global pause frames on a link that uses PFC; they stop every priority."
             }
             Ok(_) => continue,
-            Err(gap) => return Err(unknown_at(far, "global pause", gap)),
+            Err(gap) => return Err(unknown_at(far, "global pause", Ask::Pause, gap)),
         };
         let fault = Fault::warning(cause).detail(format!("The peer is {}.", far.subject()));
         let fault = fault.cite_fact(near.pause()).cite_fact(far.pause());

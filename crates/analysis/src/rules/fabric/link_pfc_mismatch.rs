@@ -4,6 +4,7 @@ use rocectl_model::{Severity, Subject};
 use super::judge::{Blame, RoceLink, each_link, unknown_at, with_fix_at};
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 use crate::network::{Side, Stance};
+use crate::port::ask::Ask;
 
 pub const RULE: Rule = Rule {
     id: "link-pfc-mismatch",
@@ -20,7 +21,7 @@ The rule is undecided for a device whose cabling is unknown. Add its LLDP output
 ",
     stage: Stage::FlowControl,
     coverage: Coverage::Essential,
-    explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx", "hop-lossy", "switch-pfc-too-wide", "link-priority-mismatch"],
+    explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx", "hop-lossy", "roce-not-lossless", "pfc-all-priorities", "dcbx-peer-mismatch", "switch-pfc-too-wide", "link-priority-mismatch"],
     check: Check::Fabric(check),
 };
 
@@ -49,12 +50,12 @@ const CABLING_UNKNOWN: &str = "no LLDP table or cabling plan says what it is cab
 fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
     let mut read = |side: usize| {
         *blame = Blame::One(side);
-        link.sides[side].pfc().get().map_err(|gap| unknown_at(link.sides[side], "PFC", gap))
+        link.sides[side].pfc().get().map_err(|gap| unknown_at(link.sides[side], "PFC", Ask::Pfc, gap))
     };
     let sets = [read(0)?, read(1)?];
     *blame = Blame::Both;
     let is_lossy =
-        |side: Side<'_>| link.packets.iter().any(|&packet| matches!(side.stance(packet), Stance::Lossy(_)));
+        |side: Side<'_>| link.packets.iter().any(|&packet| matches!(side.stance(packet), Stance::Lossy));
     let (common, lossy) = (sets[0].intersection(sets[1].value), link.sides.map(is_lossy));
     if sets[0].value == sets[1].value {
         return Ok(Verdict::Pass);

@@ -40,7 +40,7 @@ fn judge(link: &RoceLink<'_>, packet: Packet) -> Outcome {
         packet.dscp
     ))
     .detail(format!("It has priority {a} on {} and {b} on {}.", near.subject(), far.subject()))
-    .quote([why_a, why_b]);
+    .quote([&why_a, &why_b]);
     // With nothing else to go by, the usual priority for the DSCP is the one meant.
     let (side, wanted) = if a == packet.dscp.default_priority() { (far, a) } else { (near, b) };
     with_fix_at(fault, &format!("Give RoCE priority {wanted}"), side, Fix::Classify(packet.dscp, wanted))

@@ -19,7 +19,7 @@ only a lone exception is reported. This is a warning.
 ",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
-    explained_by: &["link-priority-mismatch", "link-pfc-mismatch", "link-pause-mismatch", "link-mtu-mismatch"],
+    explained_by: &["host-drift", "unexpected-version", "tos-dscp-confused", "trust-pcp-untagged", "dscp-two-priorities", "roce-not-lossless", "pfc-off", "pfc-all-priorities", "pfc-with-global-pause", "dcqcn-off", "ets-no-share", "ets-rate-cap", "roce-mtu-low","link-priority-mismatch", "link-pfc-mismatch", "link-pause-mismatch", "link-mtu-mismatch"],
     check: Check::Fabric(check),
 };
 

@@ -105,7 +105,7 @@ fn pausing(network: &Network<'_>, link: &Link<'_>) -> Pausing {
         let Some(side) = network.side(end) else { return Pausing::Unknown };
         let for_roce = packets.iter().map(|&packet| match side.stance(packet) {
             Stance::Lossless(..) => Pausing::Yes,
-            Stance::Lossy(_) => Pausing::No,
+            Stance::Lossy => Pausing::No,
             Stance::Unknown => Pausing::Unknown,
         });
         let for_any =
