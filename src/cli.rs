@@ -25,6 +25,7 @@ Exit status: 0 nothing at or above --fail-on; 1 such a finding; 2 the job could 
 enum Command {
     // Inspect
     Check(commands::check::Args),
+    Show(commands::show::Args),
     Trace(commands::trace::Args),
     Explain(commands::explain::Args),
     Capture(commands::capture::Args),
@@ -47,6 +48,7 @@ impl Cli {
     pub fn run(self) -> Result<Status> {
         match self.command {
             Command::Check(args) => args.run(),
+            Command::Show(args) => args.run(),
             Command::Trace(args) => args.run(),
             Command::Explain(args) => args.run(),
             Command::Init(args) => args.run(),

@@ -10,5 +10,6 @@ pub mod headroom;
 pub mod init;
 pub mod plan;
 pub mod rollback;
+pub mod show;
 pub mod snapshot;
 pub mod trace;

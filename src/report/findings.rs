@@ -6,7 +6,7 @@ use crate::output::{BOLD, CYAN, DIM, RED, YELLOW, styled};
 
 /// Text shows this many commands in a row; JSON has them all.
 const MOST_COMMANDS: usize = 8;
-const MOST_QUOTES: usize = 10;
+const MOST_QUOTES: usize = 14;
 
 pub fn findings(findings: &[Finding]) -> String {
     findings.iter().map(finding).collect()
@@ -28,12 +28,17 @@ fn finding(finding: &Finding) -> String {
 
 fn evidence(quotes: &[Evidence]) -> String {
     let mut text = String::new();
-    let shown = &quotes[..quotes.len().min(MOST_QUOTES)];
+    let mut shown: Vec<&Evidence> = quotes.iter().take(MOST_QUOTES).collect();
+    shown.sort_by_key(|quote| (quotes.iter().position(|first| first.source == quote.source), quote.line));
     for in_source in shown.chunk_by(|a, b| a.source == b.source) {
         text += &format!("    {}\n", styled(DIM, &in_source[0].source));
         for quote in in_source {
             let line = quote.line.map(|line| line.to_string()).unwrap_or_default();
-            text += &format!("    {} {}\n", styled(DIM, format!("{line:>4} |")), printable(&quote.text));
+            text += &format!(
+                "    {} {}\n",
+                styled(DIM, format!("{line:>4} |")),
+                printable(&quote.text.replace('\t', "  "))
+            );
         }
     }
     text

@@ -5,6 +5,7 @@ pub mod check;
 pub mod findings;
 pub mod headroom;
 pub mod plan;
+pub mod questions;
 pub mod subjects;
 pub mod table;
 pub mod trace;

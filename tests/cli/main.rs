@@ -1,5 +1,9 @@
 //! Tests of the built binary, as users run it. They need only Rust.
 
 mod capture;
+mod diagnosis;
 mod headroom;
+mod host_rules;
+mod rule_pages;
+mod saved_output;
 mod support;

@@ -49,3 +49,36 @@ pub fn corpus(path: &str) -> PathBuf {
     assert!(path.exists(), "{} is missing; set ROCECTL_CORPUS", path.display());
     path
 }
+
+/// One host's saved output, on which every rule that matters passes.
+pub fn healthy_host() -> String {
+    std::fs::read_to_string(repository().join("examples/host/healthy.txt")).unwrap()
+}
+
+/// The JSON report on one file with this content.
+pub fn check_text(text: &str) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("saved"), text).unwrap();
+    run(command().current_dir(folder.path()).args(["check", "--format", "json", "saved"])).json()
+}
+
+/// A report's errors and warnings in order, each as `error rule-id`.
+pub fn problems(report: &Value) -> Vec<String> {
+    let findings =
+        report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "info");
+    findings
+        .map(|finding| {
+            format!("{} {}", finding["severity"].as_str().unwrap(), finding["rule"].as_str().unwrap())
+        })
+        .collect()
+}
+
+/// Compares a generated file with the one in the repository, or with `ROCECTL_REGENERATE=1` rewrites that.
+pub fn assert_generated(path: &str, content: &str) {
+    let file = repository().join(path);
+    if std::env::var_os("ROCECTL_REGENERATE").is_some() {
+        std::fs::write(&file, content).unwrap();
+    }
+    let is_current = std::fs::read_to_string(file).is_ok_and(|stored| stored == content);
+    assert!(is_current, "{path} is stale; run `ROCECTL_REGENERATE=1 cargo test --test cli`");
+}

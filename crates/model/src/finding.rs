@@ -53,7 +53,7 @@ impl Subject {
 
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.device)?;
+        f.write_str(if self.device == Self::UNKNOWN_DEVICE { "(unnamed host)" } else { &self.device })?;
         match (&self.port, &self.rdma_device) {
             (Some(port), Some(rdma)) => write!(f, " {port} ({rdma})"),
             (Some(name), None) | (None, Some(name)) => write!(f, " {name}"),

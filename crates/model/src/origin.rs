@@ -41,6 +41,8 @@ struct Quote {
     standing: Standing,
     /// Each line, if the value is spread over several.
     rows: Box<[Origin]>,
+    /// The command or path above a bare value such as `0`.
+    context: Option<Origin>,
 }
 
 const LONGEST_QUOTE: usize = 400;
@@ -60,6 +62,7 @@ impl Origin {
             time: None,
             standing: Standing::Read,
             rows: Box::default(),
+            context: None,
         }))
     }
 
@@ -99,6 +102,16 @@ impl Origin {
     #[must_use]
     pub fn with_text(&self, text: &str) -> Self {
         Self(Arc::new(Quote { text: text.into(), ..Quote::clone(&self.0) }))
+    }
+
+    #[must_use]
+    pub fn with_context(mut self, context: Option<Self>) -> Self {
+        Arc::make_mut(&mut self.0).context = context;
+        self
+    }
+
+    pub fn context(&self) -> Option<&Self> {
+        self.0.context.as_ref()
     }
 
     #[must_use]

@@ -4,8 +4,10 @@ mod context;
 mod recorder;
 mod report;
 mod rule;
+mod scope;
 
 pub use context::{Context, Options};
 pub use recorder::Recorder;
 pub use report::{OpenQuestion, Report, ReportVerdict, check, run};
 pub use rule::{Check, Coverage, Fault, Outcome, Rule, Stage, Undecided, Verdict};
+pub use scope::Established;

@@ -5,6 +5,7 @@ use rocectl_model::{Fabric, Finding, Severity, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::scope::{self, Established};
 use super::{Check, Context, Coverage, Options, Recorder, Rule};
 
 /// The result of `check`.
@@ -19,6 +20,8 @@ pub struct Report {
     /// How many times a rule held for a subject.
     pub passed: usize,
     pub verdict: ReportVerdict,
+    /// What is known about the host ports: RoCE's way to its priority, and congestion control.
+    pub established: Vec<Established>,
     /// Where the view ends.
     pub not_seen: Vec<String>,
 }
@@ -59,7 +62,8 @@ pub fn run<'r>(context: &Context<'_>, rules: impl Iterator<Item = &'r Rule>) -> 
         unchecked: Vec::new(),
         passed: 0,
         verdict: ReportVerdict::Ok,
-        not_seen: context.network.not_seen(),
+        established: scope::established(context),
+        not_seen: scope::limits(context),
     };
     let mut findings_of: HashMap<&str, std::ops::Range<usize>> = HashMap::default();
     for rule in rules {

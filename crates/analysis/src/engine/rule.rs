@@ -127,7 +127,9 @@ impl Fault {
 
     #[must_use]
     pub fn quote<'a>(mut self, origins: impl IntoIterator<Item = &'a Origin>) -> Self {
-        self.evidence.extend(origins.into_iter().map(Origin::evidence));
+        let with_context =
+            origins.into_iter().flat_map(|origin| origin.context().into_iter().chain([origin]));
+        self.evidence.extend(with_context.map(Origin::evidence));
         self
     }
 }

@@ -76,12 +76,12 @@ impl Ask {
             Self::Speed => "the speed",
             Self::Tos => "the ToS that RoCE uses",
             Self::VlanPriority => "the VLAN priority that RoCE uses",
-            Self::Dcqcn => "whether DCQCN is on",
+            Self::Dcqcn => "DCQCN's state",
             Self::CnpMarking => "the marking of CNPs",
             Self::Lldpad => "whether lldpad runs",
             Self::Peer => "what the switch advertises",
             Self::Firmware => "the firmware configuration",
-            Self::Counters => "the change in the counters under load",
+            Self::Counters => "a second reading of the counters under load",
         }
     }
 
@@ -105,6 +105,8 @@ impl Ask {
             }
         };
         let is_connectx = matches!(port.vendor(), None | Some(Vendor::ConnectX));
+        // Only MLNX_OFED has the host-wide traffic class, and the files under `ecn`.
+        let is_inbox = is_connectx && matches!(port.rdma.forced_tos.get(), Err(Gap::Unsupported));
         let broadcom = || format!("grep . /sys/kernel/config/bnxt_re/{}/ports/1/cc/*", rdma_device(port));
         match self {
             Self::Pfc => dcb("pfc"),
@@ -119,7 +121,7 @@ impl Ask {
             Self::Mtu => format!("ip link show {name}"),
             Self::Speed => format!("ethtool {name}"),
             Self::VlanPriority => "ip -d link show type vlan".to_owned(),
-            Self::Tos if is_connectx => {
+            Self::Tos if is_connectx && !is_inbox => {
                 format!(
                     "cat {}/tc/1/traffic_class\ncma_roce_tos -d {}",
                     rdma_directory(port),
@@ -133,6 +135,8 @@ impl Ask {
             Self::Dcqcn if port.vendor() == Some(Vendor::Intel) => {
                 format!("cat /sys/kernel/config/irdma/{}/roce_dcqcn_enable", rdma_device(port))
             }
+            Self::Dcqcn if is_inbox => format!("mlxconfig -d {} -e query", firmware_device(port)),
+            Self::CnpMarking if is_inbox => "grep . /sys/kernel/debug/mlx5/*/cc_params/np_cnp_*".to_owned(),
             Self::Dcqcn if is_connectx => format!("grep . /sys/class/net/{name}/ecn/roce_?p/enable/*"),
             Self::CnpMarking => format!("grep . /sys/class/net/{name}/ecn/roce_np/cnp_*"),
             Self::Lldpad => "systemctl is-active lldpad".to_owned(),

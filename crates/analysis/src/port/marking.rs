@@ -145,7 +145,12 @@ pub fn likely_priorities(context: &Context<'_>, port: &HostPort<'_>) -> Result<P
     let pfc = Ask::Pfc.of(port, &port.netdev.qos.pfc)?.value;
     if pfc.is_empty() || pfc == PrioritySet::ALL {
         let by_default = intended(context, port).first().and_then(|marking| classify(port, marking).ok());
-        return by_default.map(|found| found.priorities).ok_or_else(|| Ask::Tos.not_seen(port));
+        let by_traffic =
+            || traffic::only_busy_priority(port).map(|priority| PrioritySet::NONE.with(priority));
+        return by_default
+            .map(|found| found.priorities)
+            .or_else(by_traffic)
+            .ok_or_else(|| Ask::Tos.not_seen(port));
     }
     Ok(pfc)
 }
@@ -169,10 +174,16 @@ pub fn cnp_priority(port: &HostPort<'_>) -> Result<Known<Priority>, Undecided> {
 
 /// A DSCP that the port maps to `priority`, preferring the ones in common use.
 pub fn dscp_for(port: &HostPort<'_>, priority: Priority) -> Dscp {
+    let forced = port.rdma.forced_tos.value().copied().flatten().map(Tos::dscp);
     let usual = Dscp::new(priority.get() * 8 + 2).unwrap_or(Dscp::of::<26>());
     let mapped = port.netdev.qos.dscp_map.value().map(|map| map.dscps(priority)).unwrap_or_default();
     let is_mapped = |dscp: &Dscp| mapped.contains(dscp);
-    [Dscp::of::<26>(), usual].into_iter().find(is_mapped).or(mapped.first().copied()).unwrap_or(usual)
+    forced
+        .into_iter()
+        .chain([Dscp::of::<26>(), usual])
+        .find(is_mapped)
+        .or(mapped.first().copied())
+        .unwrap_or(usual)
 }
 
 /// The priority to suggest PFC on: where RoCE is, unless that is 0 with everything else.

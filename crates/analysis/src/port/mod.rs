@@ -7,4 +7,5 @@ pub mod dcbx;
 pub mod dcqcn;
 pub mod fixes;
 pub mod marking;
+pub mod summary;
 pub mod traffic;

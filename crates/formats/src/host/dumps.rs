@@ -209,8 +209,13 @@ fn observe(sheet: &mut Sheet<'_>, path: &str, content: &[(Line<'_>, &str)], run:
         // A trial on an empty host keeps prose and prefixed lines from leaving a device behind.
         let trial = Origin::new("", None, "");
         if file.observe(&mut rocectl_model::host::Host::default(), &text, &trial) {
-            let rows = content.iter().map(|&(line, _)| sheet.take_in(line, run)).collect();
-            file.observe(sheet.host, &text, &Origin::spanning(rows).unwrap_or(trial));
+            let mut rows: Vec<Origin> = content.iter().map(|&(line, _)| sheet.take_in(line, run)).collect();
+            let context = match content {
+                [(_, ""), _, ..] => Some(rows.remove(0)),
+                [(line, value), ..] if line.text == *value => sheet.block.quote_command(),
+                _ => None,
+            };
+            file.observe(sheet.host, &text, &Origin::spanning(rows).unwrap_or(trial).with_context(context));
         }
     });
 }

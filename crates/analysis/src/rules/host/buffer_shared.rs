@@ -33,7 +33,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     let all = buffers::in_use(port, map);
     let Some(pfc) = qos.pfc.known() else {
         return match &all[..] {
-            [only @ Buffer { xoff: Some(1..), .. }] => all_eight(port, only).cite(map).into(),
+            [only @ Buffer { xoff: Some(1..), .. }] => all_eight(port, only).quote(map.origin.rows()).into(),
             _ => Err(Ask::Pfc.not_seen(port)),
         };
     };
@@ -50,7 +50,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         buffer.number
     );
     Fault::warning(cause)
-        .cite(map)
+        .quote(map.origin.rows())
         .cite(pfc)
         .advise("Give buffer 1 a size that suits the link if it has none, then keep it for the lossless priorities:")
         .command(separate(port, pfc.value))
