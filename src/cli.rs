@@ -28,6 +28,7 @@ enum Command {
     Show(commands::show::Args),
     Trace(commands::trace::Args),
     Explain(commands::explain::Args),
+    Diff(commands::diff::Args),
     Capture(commands::capture::Args),
     Snapshot(commands::snapshot::Args),
     // Change
@@ -58,6 +59,7 @@ impl Cli {
             Command::Rollback(args) => args.run(),
             Command::Adapt(args) => args.run(),
             Command::Capture(args) => args.run(),
+            Command::Diff(args) => args.run(),
             Command::Snapshot(args) => args.run(),
             Command::Headroom(args) => args.run(),
         }

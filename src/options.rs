@@ -19,6 +19,15 @@ pub struct FailLinks {
     pub links: Vec<String>,
 }
 
+/// For results that can also be a web page.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum PageFormat {
+    #[default]
+    Text,
+    Json,
+    Html,
+}
+
 /// How a command that did its job ends. One that could not do it returns an error, which exits with 2.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {

@@ -13,7 +13,7 @@ use super::explain::find_rule;
 use crate::change::source::read_intent;
 use crate::input::{self, Skipped};
 use crate::live::{LiveOptions, Span};
-use crate::options::{FailLinks, FailOn, Format, Status};
+use crate::options::{FailLinks, FailOn, PageFormat, Status};
 use crate::{output, report};
 
 /// Find what is wrong with a host or a fabric, show the evidence, and give the fix
@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(short, long)]
     verbose: bool,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: PageFormat,
 }
 
 const EXAMPLES: &str = "\
@@ -61,6 +61,7 @@ Examples:
   rocectl check --intent roce.toml
   rocectl check ticket.txt
   rocectl check before.txt after.txt
+  rocectl check fabric/ --format html > report.html
   rocectl check fabric/ --dscp 26 --fail leaf-1:swp31";
 
 /// The result of `check`.
@@ -85,8 +86,9 @@ impl Args {
         let report = engine::run(&context, rules::all());
         let status = self.fail_on.status(&report.findings, !report.undecided.is_empty());
         match self.format {
-            Format::Text => output::print(&report::check::text(&report, &input.fabric, self.verbose))?,
-            Format::Json => output::print_json(&Checked { report, skipped: input.skipped })?,
+            PageFormat::Text => output::print(&report::check::text(&report, &input.fabric, self.verbose))?,
+            PageFormat::Html => output::print(&report::html::page(&report, &context, &input.skipped)?)?,
+            PageFormat::Json => output::print_json(&Checked { report, skipped: input.skipped })?,
         }
         Ok(status)
     }

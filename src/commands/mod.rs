@@ -5,6 +5,7 @@ pub mod apply;
 pub mod capture;
 pub mod check;
 pub mod confirm;
+pub mod diff;
 pub mod explain;
 pub mod headroom;
 pub mod init;

@@ -45,6 +45,20 @@ fn established(groups: &[Established]) -> String {
 }
 
 fn verdict(report: &Report, fabric: &Fabric, lists_optional: bool) -> String {
+    let word = match report.verdict {
+        ReportVerdict::Ok => styled(GREEN, "ok"),
+        ReportVerdict::Faults => styled(RED, "faults"),
+        ReportVerdict::Incomplete => styled(YELLOW, "incomplete"),
+    };
+    let checked = paragraph(
+        &format!("{} ", styled(DIM, "Checked:")),
+        &format!("{}.", tally(report, fabric, lists_optional)),
+    );
+    format!("{checked}{} {word}\n", styled(BOLD, "Verdict:"))
+}
+
+/// Such as `2 hosts: 1 error, 80 checks passed`.
+pub(super) fn tally(report: &Report, fabric: &Fabric, lists_optional: bool) -> String {
     let rules_in =
         |questions: &[OpenQuestion]| distinct(questions.iter().map(|question| question.rule.as_str())).len();
     let of = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
@@ -58,15 +72,10 @@ fn verdict(report: &Report, fabric: &Fabric, lists_optional: bool) -> String {
         tally.push(format!("{} optional (see -v)", rules_in(&report.unchecked)));
     }
     let devices = and_list(
-        [(fabric.hosts.len(), "host"), (fabric.switches.len(), "switch")].into_iter().filter_map(nonzero),
+        [(fabric.hosts.len(), "host"), (fabric.switches.len(), "switch"), (fabric.captures.len(), "capture")]
+            .into_iter()
+            .filter_map(nonzero),
     );
     let scope = if devices.is_empty() { String::new() } else { format!("{devices}: ") };
-    let word = match report.verdict {
-        ReportVerdict::Ok => styled(GREEN, "ok"),
-        ReportVerdict::Faults => styled(RED, "faults"),
-        ReportVerdict::Incomplete => styled(YELLOW, "incomplete"),
-    };
-    let checked =
-        paragraph(&format!("{} ", styled(DIM, "Checked:")), &format!("{scope}{}.", join(tally, ", ")));
-    format!("{checked}{} {word}\n", styled(BOLD, "Verdict:"))
+    scope + &join(tally, ", ")
 }

@@ -2,8 +2,10 @@
 
 pub mod capture;
 pub mod check;
+pub mod diff;
 pub mod findings;
 pub mod headroom;
+pub mod html;
 pub mod plan;
 pub mod questions;
 pub mod subjects;

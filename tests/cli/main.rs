@@ -2,6 +2,7 @@
 
 mod capture;
 mod diagnosis;
+mod diff;
 mod headroom;
 mod host_rules;
 mod rule_pages;

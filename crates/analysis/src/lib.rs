@@ -1,5 +1,6 @@
 //! Rules, traces and plans: pure functions of the model.
 
+pub mod diff;
 pub mod engine;
 pub mod network;
 pub mod plan;

@@ -1,9 +1,12 @@
 //! What a rule reports. These types are also the JSON that programs read: fields are only ever added.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::text::natural_order;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -48,6 +51,19 @@ impl Subject {
 
     pub fn port(device: &str, port: &str) -> Self {
         Self { port: Some(port.to_owned()), ..Self::device(device) }
+    }
+
+    /// By device and then by port, as people order names.
+    pub fn natural_order(&self, other: &Self) -> Ordering {
+        fn port(subject: &Subject) -> &str {
+            subject.port.as_deref().or(subject.rdma_device.as_deref()).unwrap_or_default()
+        }
+        let by_device = if self.device == other.device {
+            Ordering::Equal
+        } else {
+            natural_order(&self.device, &other.device)
+        };
+        by_device.then_with(|| natural_order(port(self), port(other))).then_with(|| self.cmp(other))
     }
 }
 

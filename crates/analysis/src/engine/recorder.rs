@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use rocectl_model::text::natural_order;
 use rocectl_model::{Finding, Severity, Subject};
 
 use super::report::OpenQuestion;
@@ -112,17 +111,7 @@ impl Recorder {
 }
 
 fn sorted(mut subjects: Vec<Subject>) -> Vec<Subject> {
-    fn port(subject: &Subject) -> &str {
-        subject.port.as_deref().or(subject.rdma_device.as_deref()).unwrap_or_default()
-    }
-    subjects.sort_by(|a, b| {
-        let by_device = if a.device == b.device {
-            std::cmp::Ordering::Equal
-        } else {
-            natural_order(&a.device, &b.device)
-        };
-        by_device.then_with(|| natural_order(port(a), port(b))).then_with(|| a.cmp(b))
-    });
+    subjects.sort_by(Subject::natural_order);
     subjects.dedup();
     subjects
 }

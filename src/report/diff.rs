@@ -1,0 +1,54 @@
+use rocectl_analysis::diff::{Change, Diff};
+use rocectl_model::text::{count, printable};
+
+use super::subjects;
+use crate::output::{BOLD, DIM, GREEN, RED, styled};
+
+/// Unless all are asked for, text shows this many settings that only one side has.
+const MOST_ONE_SIDED: usize = 40;
+
+pub fn diff(diff: &Diff, names: [&str; 2], show_all: bool) -> String {
+    let mut text = grouped(diff.changes.iter(), |change| {
+        let [before, after] =
+            [&change.before, &change.after].map(|value| value.as_deref().unwrap_or_default());
+        format!("{}: {} -> {}", printable(&change.setting), styled(RED, before), styled(GREEN, after))
+    });
+    for (side, name) in names.into_iter().enumerate() {
+        let value = move |change: &Change| [&change.before, &change.after][side].clone();
+        let only: Vec<&Change> = diff.one_sided.iter().filter(|change| value(change).is_some()).collect();
+        if only.is_empty() {
+            continue;
+        }
+        let shown = if show_all { only.len() } else { only.len().min(MOST_ONE_SIDED) };
+        text += &format!("{}\n", styled(BOLD, format!("== Seen only in {name}")));
+        text += &grouped(only[..shown].iter().copied(), |change| {
+            printable(&format!("{}: {}", change.setting, value(change).unwrap_or_default())).into_owned()
+        });
+        if shown < only.len() {
+            text += &format!("{}\n\n", styled(DIM, format!("… {} more with --all", only.len() - shown)));
+        }
+    }
+    let compared = count(diff.devices_compared, "device");
+    let summary = match (diff.changes.len(), diff.one_sided.len()) {
+        (0, 0) => format!("No differences on {compared}."),
+        (changes, 0) => format!("{} on {compared} compared.", count(changes, "change")),
+        (changes, one_sided) => {
+            format!("{} on {compared} compared; {one_sided} seen on one side only.", count(changes, "change"))
+        }
+    };
+    text + &styled(BOLD, summary) + "\n"
+}
+
+/// Changes with the same subjects share a heading.
+fn grouped<'a>(changes: impl Iterator<Item = &'a Change>, line: impl Fn(&Change) -> String) -> String {
+    let mut groups: Vec<String> = Vec::new();
+    let mut place_of = std::collections::HashMap::new();
+    for change in changes {
+        let place = *place_of.entry(&change.subjects).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(styled(BOLD, subjects::fold(&change.subjects)) + "\n");
+        }
+        groups[place] += &format!("  {}\n", line(change));
+    }
+    groups.into_iter().map(|group| group + "\n").collect()
+}

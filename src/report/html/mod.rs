@@ -1,0 +1,90 @@
+//! The report of `check` as one self-contained page.
+
+mod faults;
+mod folding;
+mod picture;
+mod tiers;
+
+use askama::Template;
+use rocectl_analysis::engine::{Context, Report, ReportVerdict};
+use rocectl_analysis::rules;
+use rocectl_model::Finding;
+use rocectl_model::text::{count, join, printable};
+
+use faults::Faults;
+use picture::Picture;
+
+use super::{check, subjects};
+use crate::input::Skipped;
+
+/// The page lists this many of a kind; JSON has them all.
+const MOST_LISTED: usize = 500;
+
+#[derive(Template)]
+#[template(path = "check.html")]
+struct Page<'a> {
+    report: &'a Report,
+    verdict: &'static str,
+    tally: String,
+    skipped: &'a [Skipped],
+    picture: Option<Picture>,
+    faulty_links: Vec<FaultyLink<'a>>,
+    faulty_link_count: usize,
+}
+
+struct FaultyLink<'a> {
+    ends: [String; 2],
+    number: usize,
+    finding: &'a Finding,
+}
+
+pub fn page(report: &Report, context: &Context<'_>, skipped: &[Skipped]) -> askama::Result<String> {
+    let (fabric, topology) = (context.fabric, &context.network.topology);
+    let faults = Faults::new(&report.findings, topology);
+    let mut faulty: Vec<_> =
+        topology.links.iter().zip(&faults.links).filter_map(|(link, mark)| Some(((*mark)?, link))).collect();
+    faulty.sort_by_key(|&(mark, _)| std::cmp::Reverse(mark));
+    let faulty_links = faulty.iter().take(MOST_LISTED).map(|(mark, link)| FaultyLink {
+        ends: link.ends.map(|end| topology.subject(end).to_string()),
+        number: mark.finding + 1,
+        finding: &report.findings[mark.finding],
+    });
+    let page = Page {
+        report,
+        verdict: match report.verdict {
+            ReportVerdict::Ok => "ok",
+            ReportVerdict::Faults => "faults",
+            ReportVerdict::Incomplete => "incomplete",
+        },
+        tally: check::tally(report, fabric, true),
+        skipped,
+        picture: (!topology.links.is_empty()).then(|| Picture::new(topology, &faults)),
+        faulty_links: faulty_links.collect(),
+        faulty_link_count: faulty.len(),
+    };
+    page.render()
+}
+
+impl Page<'_> {
+    /// Runs of commands, and lines of advice.
+    fn fix(fix: &str) -> Vec<(bool, String)> {
+        let lines: Vec<&str> = fix.lines().collect();
+        let is_command = |line: &str| line.starts_with("  ");
+        let run = |run: &[&str]| {
+            (is_command(run[0]), Self::listed(run.iter().map(|line| line.strip_prefix("  ").unwrap_or(line))))
+        };
+        lines.chunk_by(|a, b| is_command(a) && is_command(b)).map(run).collect()
+    }
+
+    fn listed<'l>(mut lines: impl Iterator<Item = &'l str>) -> String {
+        let shown = join(lines.by_ref().take(MOST_LISTED).map(printable), "\n");
+        match lines.count() {
+            0 => shown,
+            rest => format!("{shown}\n# {} in --format json", count(rest, "more line")),
+        }
+    }
+
+    fn manual(rule: &str) -> Vec<&'static str> {
+        rules::find(rule).map(|rule| rule.manual.trim().split("\n\n").collect()).unwrap_or_default()
+    }
+}
