@@ -1,4 +1,4 @@
-//! `rocectl snapshot`: saves this host's raw evidence.
+//! `rocectl snapshot`: saves the raw evidence of this host, or of many.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -8,22 +8,27 @@ use anyhow::{Context, Result, ensure};
 use rocectl_formats::live::Redactor;
 use rocectl_model::units::Interval;
 
+use crate::live::fleet::Collection;
 use crate::live::{LiveOptions, Span, archive};
-use crate::options::Status;
+use crate::options::{Format, Status};
 use crate::output;
+use crate::ssh::SshArgs;
 
 const SHORTEST_KEY: usize = 16;
 const LONGEST_KEY: u64 = 4096;
 
-/// Save this host's raw evidence, to be checked later or elsewhere
+/// Save the raw evidence of this host, or of many over SSH, to be checked later or elsewhere
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   sudo rocectl snapshot --interval 10s --probe -o gpu-01.tar.gz
   rocectl check gpu-01.tar.gz
-  tar xzOf gpu-01.tar.gz | grep prio-pfc")]
+  tar xzOf gpu-01.tar.gz | grep prio-pfc
+  rocectl snapshot --hosts 'gpu-[001-512]' --sudo -o fleet/
+
+With --hosts, the exit status is 1 if some hosts gave no snapshot, and 2 if none did.")]
 pub struct Args {
-    /// The tar.gz to write, or - for standard output
+    /// The tar.gz to write, or - for standard output; with --hosts, also a directory
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
@@ -41,6 +46,13 @@ pub struct Args {
 
     #[command(flatten)]
     live: LiveOptions,
+
+    /// With --hosts, json also prints the outcome for each host
+    #[arg(long, value_enum, default_value_t, requires = "hosts")]
+    format: Format,
+
+    #[command(flatten)]
+    ssh: SshArgs,
 }
 
 impl Args {
@@ -51,6 +63,9 @@ impl Args {
             "a snapshot is compressed; send it to a file or a pipe"
         );
         let redactor = self.redact.then(|| redactor(self.redact_key.as_deref())).transpose()?;
+        if self.ssh.has_hosts() {
+            return self.run_on_hosts(redactor, to_stdout);
+        }
         let mut snapshot = self.live.collect(&Span::new(self.interval, &[]), true)?;
         if let Some(redactor) = redactor {
             redactor.redact(&mut snapshot);
@@ -62,6 +77,19 @@ impl Args {
             output::note(format_args!("saved {} to {}", snapshot.host, self.output.display()));
         }
         Ok(Status::Clean)
+    }
+
+    fn run_on_hosts(&self, redactor: Option<Redactor>, to_stdout: bool) -> Result<Status> {
+        ensure!(
+            !to_stdout || self.format == Format::Text,
+            "the snapshots and JSON cannot both go to standard output"
+        );
+        let collected = Collection { ssh: &self.ssh, live: &self.live, interval: self.interval, redactor }
+            .save(&self.output)?;
+        if self.format == Format::Json {
+            output::print_json(&collected)?;
+        }
+        Ok(if collected.conclude(&self.output)? { Status::Clean } else { Status::Findings })
     }
 }
 

@@ -1,9 +1,14 @@
 //! Packs a snapshot as a plain tar.gz. It is read back like any other archive.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
+use anyhow::{Context, Result};
 use flate2::Compression;
+use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use rocectl_formats::LARGEST_DOCUMENT;
+use rocectl_formats::live::Stored;
+use rocectl_formats::text::Document;
 use rocectl_model::raw::Snapshot;
 
 pub fn write(snapshot: &Snapshot, output: &mut dyn Write) -> io::Result<()> {
@@ -20,9 +25,23 @@ pub fn write(snapshot: &Snapshot, output: &mut dyn Write) -> io::Result<()> {
     archive.into_inner()?.finish()?.flush()
 }
 
+/// Takes back exactly what [`write`] gave, as another host sends it.
+pub fn read(packed: &[u8]) -> Result<Snapshot> {
+    let mut text = Vec::new();
+    let mut archive = tar::Archive::new(GzDecoder::new(packed));
+    let member = archive.entries()?.next().context("it is empty")??;
+    member.take(LARGEST_DOCUMENT as u64).read_to_end(&mut text)?;
+    let stored = Stored::parse_all(&Document::new("", &text))?;
+    Ok(stored.into_iter().next().context("it is empty")?.snapshot)
+}
+
 /// Named for the host, so that many can be unpacked in one folder.
 fn member_name(host: &str) -> String {
+    format!("rocectl-snapshot-{}.txt", plain(host))
+}
+
+/// A host's name as part of a file's.
+pub fn plain(host: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    let host: String = host.chars().take(64).map(|c| if is_plain(c) { c } else { '_' }).collect();
-    format!("rocectl-snapshot-{host}.txt")
+    host.chars().take(64).map(|c| if is_plain(c) { c } else { '_' }).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod firmware;
+pub mod fleet;
 
 mod span;
 

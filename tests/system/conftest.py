@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from lab import PROGRAMS, boot
+from sshd import Sshds
 from support import ROCECTL, need
 
 
@@ -27,3 +28,12 @@ def lab(booted_lab):
     """The guest of `lab/__init__.py`, which is booted once, with its NICs as after a fresh driver load."""
     booted_lab.reset()
     return booted_lab
+
+
+@pytest.fixture
+def sshds(tmp_path):
+    """OpenSSH servers to start on loopback; see `sshd.py`."""
+    (tmp_path / "sshd").mkdir()
+    servers = Sshds(tmp_path / "sshd")
+    yield servers
+    servers.close()
