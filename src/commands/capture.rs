@@ -24,7 +24,7 @@ Examples:
   rocectl capture mirror.pcapng.gz --speed 400G
   tcpdump -i mlx5_0 -s 128 -w - | rocectl capture -     Ctrl-C gives the result")]
 pub struct Args {
-    /// A pcap or pcapng file, which may be compressed, or - for standard input
+    /// A pcap or pcapng file, which may be gzipped, or - for standard input
     file: PathBuf,
     /// The captured link's speed, which pause times depend on
     #[arg(long, value_name = "RATE")]
@@ -57,9 +57,7 @@ impl Args {
         );
         let fabric = Fabric { captures: vec![self.read()?], ..Fabric::default() };
         let capture = &fabric.captures[0];
-        for warning in &capture.warnings {
-            output::note(format!("warning: {}: {warning}", capture.source));
-        }
+        crate::input::warn_of_gaps(capture);
         let options = Options { dscp: self.dscp, ..Options::default() };
         let report = engine::run(&Context::new(&fabric, &options), rules::capture::RULES.iter().copied());
         match self.format {

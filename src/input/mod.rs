@@ -8,9 +8,10 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-pub use notes::Skipped;
+pub use notes::{Skipped, warn_of_gaps};
 use rocectl_formats::{Collector, Outcome};
 use rocectl_model::Fabric;
+use rocectl_model::capture::Capture;
 use rocectl_model::text::natural_order;
 
 use crate::live::{LiveOptions, Span};
@@ -53,6 +54,7 @@ pub fn read_or_collect(
 #[derive(Default)]
 pub struct Loader {
     pub collector: Collector,
+    captures: Vec<Capture>,
     skipped: Vec<Skipped>,
     guessed_encodings: Vec<(String, &'static str)>,
     expansion: std::rc::Rc<archive::Expansion>,
@@ -73,7 +75,8 @@ impl Loader {
     }
 
     pub fn finish(self) -> Result<Input> {
-        let fabric = self.collector.finish();
+        self.captures.iter().for_each(warn_of_gaps);
+        let fabric = Fabric { captures: self.captures, ..self.collector.finish() };
         if fabric.is_empty() {
             bail!(notes::nothing_recognised(&self.skipped));
         }
@@ -115,6 +118,10 @@ impl Loader {
         let mut whole = start.as_slice().chain(input);
         if let Some(kind) = archive::Kind::of(&start) {
             return self.read_archive(kind, name, &mut whole, depth);
+        }
+        if rocectl_wire::file::is_capture(&start) {
+            self.captures.push(rocectl_wire::summarise(name, whole, None).map_err(io::Error::other)?);
+            return Ok(());
         }
         match self.collector.read(name, whole)? {
             Outcome::Read(None) => {}

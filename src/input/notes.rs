@@ -1,5 +1,6 @@
 //! Tells the user which files were not used, and which were decoded by a guess.
 
+use rocectl_model::capture::Capture;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -23,6 +24,12 @@ pub(super) fn print(skipped: &[Skipped], guessed_encodings: &[(String, &str)]) {
     }
 }
 
+pub fn warn_of_gaps(capture: &Capture) {
+    for warning in &capture.warnings {
+        output::note(format!("warning: {}: {warning}", capture.source));
+    }
+}
+
 pub(super) fn nothing_recognised(skipped: &[Skipped]) -> String {
     let files = match skipped {
         [] => "there are no files to read".to_owned(),
@@ -30,7 +37,7 @@ pub(super) fn nothing_recognised(skipped: &[Skipped]) -> String {
         _ => format!("none of the files can be used:\n  {}", listed(skipped).join("\n  ")),
     };
     format!(
-        "{files}\nExpected the output of tools such as mlnx_qos, dcb, ethtool or ibv_devinfo, a job log, a switch configuration or a snapshot."
+        "{files}\nExpected the output of tools such as mlnx_qos, dcb, ethtool or ibv_devinfo, a job log, a switch configuration, a packet capture or a snapshot."
     )
 }
 

@@ -2,3 +2,4 @@ mod corpus;
 mod frames;
 mod rules;
 mod streams;
+mod with_check;

@@ -1,3 +1,4 @@
+use rocectl_model::capture::Flow;
 use rocectl_model::host::HostPort;
 use rocectl_model::intent::Intent;
 use rocectl_model::{Dscp, Fabric};
@@ -45,7 +46,10 @@ impl<'a> Context<'a> {
         let ports: Vec<HostPort<'a>> = fabric.hosts.iter().flat_map(|host| host.ports()).collect();
         // Hosts show what RoCE really uses; without them, the intent says.
         let intended = options.intent.as_ref().filter(|_| ports.is_empty()).and_then(Intent::main_class);
-        let dscp = options.dscp.or(intended.and_then(|class| class.dscp.first().copied()));
+        let dscp = options
+            .dscp
+            .or_else(|| captured_dscp(fabric))
+            .or(intended.and_then(|class| class.dscp.first().copied()));
         let mut context = Self { fabric, options, ports, network: Network::default() };
         context.network = Network::new(topology, &context, dscp);
         context
@@ -60,4 +64,13 @@ impl<'a> Context<'a> {
     pub fn roce_ports(&self) -> impl Iterator<Item = &HostPort<'a>> {
         self.ports.iter().filter(|port| !port.is_infiniband() && !port.is_unused())
     }
+}
+
+/// With no host to say what RoCE is marked with, captures do, if they all show one DSCP.
+fn captured_dscp(fabric: &Fabric) -> Option<Dscp> {
+    let flows = fabric.captures.iter().flat_map(|capture| &capture.flows);
+    let markings = flows.flat_map(Flow::transport_markings).map(|seen| seen.marking);
+    let mut dscps = markings.filter_map(|marking| marking.outer_dscp.or(marking.dscp));
+    let first = dscps.next().filter(|_| fabric.hosts.is_empty())?;
+    dscps.all(|dscp| dscp == first).then_some(first)
 }
