@@ -73,6 +73,8 @@ static void publish(struct lab_port *port)
 	struct dentry *function = debugfs_create_dir(pci_name(port->pci), mlx5_folder);
 
 	debugfs_create_u32("speed_mbps", 0600, folder, &port->speed_mbps);
+	/* `dcb` cannot write the mode that hands DCBX to the firmware. */
+	debugfs_create_bool("host_dcbx", 0600, folder, &port->host_dcbx);
 	debugfs_create_bool("software_owns_buffers", 0400, folder, &port->software_owns_buffers);
 	lab_counters_publish(port, debugfs_create_dir("counters", folder));
 	lab_dcqcn_init(port, debugfs_create_dir("cc_params", function));
