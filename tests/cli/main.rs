@@ -5,6 +5,7 @@ mod diagnosis;
 mod diff;
 mod headroom;
 mod host_rules;
+mod live;
 mod rule_pages;
 mod saved_output;
 mod support;

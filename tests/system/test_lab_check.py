@@ -101,6 +101,7 @@ def test_counters_and_queue_pairs_match_the_tools(lab):
     assert any(
         key.startswith("rdma/rxe0/1/cm-id/") and "dst-addr 192.0.2.2:7174" in read[key] for key in read
     )
+    assert "rping" in lab.output("rocectl show --port lab0 --qps")
 
 
 def test_real_loss_is_diagnosed_and_a_clean_link_is_not(lab):

@@ -13,7 +13,7 @@ mod stored;
 use rocectl_model::Origin;
 use rocectl_model::fabric::Unread;
 use rocectl_model::host::Host;
-use rocectl_model::raw::{Output, Reading, Snapshot};
+use rocectl_model::raw::{Output, Snapshot};
 
 use crate::Collector;
 use crate::text::Document;
@@ -27,11 +27,6 @@ const LIVE: &str = "live";
 /// What a snapshot's readings say, without what other programs printed.
 pub fn host(snapshot: &Snapshot) -> Host {
     observe(snapshot, LIVE, &[]).0
-}
-
-/// Adds one more reading, such as of the counters alone.
-pub fn observe_reading(host: &mut Host, reading: &Reading) {
-    Observer::new(host, LIVE).reading(reading, &[]);
 }
 
 /// `lines` has the line of each entry, if the snapshot came from a file.
