@@ -32,7 +32,7 @@ pub fn warn_of_gaps(capture: &Capture) {
 
 pub(super) fn nothing_recognised(skipped: &[Skipped]) -> String {
     let files = match skipped {
-        [] => "there are no files to read".to_owned(),
+        [] => "no file shows a host or a switch".to_owned(),
         [only] => format!("cannot use {}: {}", only.source, only.reason),
         _ => format!("none of the files can be used:\n  {}", listed(skipped).join("\n  ")),
     };

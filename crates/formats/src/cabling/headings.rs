@@ -128,6 +128,12 @@ impl Columns {
             columns.sort_by_key(|&column| side(&headings[column]) == Some(1));
             columns
         };
+        // `1:1 2:2` and `a1,b2` name two sides as well, but are no headings.
+        let is_wordy = |column: usize| {
+            headings[column]
+                .iter()
+                .any(|word| word.len() > 1 && !word.starts_with(|c: char| c.is_ascii_digit()))
+        };
         let mut devices = holding(&[Content::Device]);
         if devices.len() < 2 {
             devices = holding(&[Content::Device, Content::Side]);
@@ -142,7 +148,9 @@ impl Columns {
                 let (a_port, b_port) = if is_crossed { (b_port, a_port) } else { (a_port, b_port) };
                 [(a, a_port), (b, b_port)].map(|(device, port)| EndColumns { device, port: Some(port) })
             }
-            (&[a, b], []) | ([], &[a, b]) if side(&headings[a]) != side(&headings[b]) => {
+            (&[a, b], []) | ([], &[a, b])
+                if side(&headings[a]) != side(&headings[b]) && is_wordy(a) && is_wordy(b) =>
+            {
                 [a, b].map(|device| EndColumns { device, port: None })
             }
             _ => return None,
