@@ -1,0 +1,92 @@
+use rocectl_model::Bytes;
+use rocectl_model::text::nearest;
+use rocectl_model::toml_file::Refusal;
+use rocectl_model::units::Picos;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const COLUMNS: [&str; 4] = ["src", "dst", "bytes", "start_ns"];
+/// What `flows.csv` has besides, so that a run's output can be another's input.
+const IGNORED_COLUMNS: [&str; 2] = ["flow", "fct_ns"];
+
+/// Hosts go by name, or by number from 0.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListedFlow {
+    pub src: String,
+    pub dst: String,
+    pub size: Bytes,
+    pub start: Option<Picos>,
+}
+
+/// Reads `src,dst,bytes,start_ns` under a heading of those names. `start_ns` may be left out.
+pub fn read_flow_csv(text: &str) -> Result<Vec<ListedFlow>, Refusal> {
+    let refuse = |position: Option<&csv::Position>, reason: String| match position {
+        Some(position) => {
+            // A record's position may be that of the line ends before it.
+            let rest = text.get(position.byte() as usize..).unwrap_or("");
+            let start = text.len() - rest.trim_start().len();
+            Refusal::at(text, start..start, reason)
+        }
+        None => Refusal::new(reason),
+    };
+    let unreadable = |error: csv::Error| refuse(error.position(), error.to_string());
+    let mut reader = csv::ReaderBuilder::new()
+        .trim(csv::Trim::All)
+        .comment(Some(b'#'))
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    let heading = reader.headers().map_err(unreadable)?.clone();
+    if let Some(name) = heading.iter().find(|name| !COLUMNS.contains(name) && !IGNORED_COLUMNS.contains(name))
+    {
+        let best = nearest(name, COLUMNS).unwrap_or_default();
+        let reason =
+            format!("unknown column `{name}`; did you mean `{best}`? (the heading is {})", COLUMNS.join(","));
+        return Err(refuse(heading.position(), reason));
+    }
+    let [Some(src), Some(dst), Some(bytes), start] =
+        COLUMNS.map(|name| heading.iter().position(|each| each == name))
+    else {
+        return Err(refuse(heading.position(), format!("the heading must be {}", COLUMNS.join(","))));
+    };
+    let mut flows = Vec::new();
+    for row in reader.records() {
+        let row = row.map_err(unreadable)?;
+        if row.iter().all(str::is_empty) {
+            continue;
+        }
+        if row.len() != heading.len() {
+            return Err(refuse(
+                row.position(),
+                format!("{} fields, but the heading has {}", row.len(), heading.len()),
+            ));
+        }
+        let size = row[bytes].parse().map_err(|error| refuse(row.position(), format!("{error}")))?;
+        let start = start.map(|column| {
+            let time = format!("{}ns", &row[column]).parse();
+            time.map_err(|_| {
+                refuse(row.position(), format!("`{}` is not a number of nanoseconds", &row[column]))
+            })
+        });
+        flows.push(ListedFlow {
+            src: row[src].to_owned(),
+            dst: row[dst].to_owned(),
+            size,
+            start: start.transpose()?,
+        });
+    }
+    Ok(flows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_go_by_name_and_errors_give_the_line() {
+        let flows = read_flow_csv("dst, src, bytes\r\n# a remark\r\nh1, 0, 2KB\r\n").unwrap();
+        assert_eq!(flows, [ListedFlow { src: "0".into(), dst: "h1".into(), size: Bytes(2000), start: None }]);
+        let refusal = read_flow_csv("src,dst,bytes,start_ns\r\n0,1,5,0\r\n0,1,5,soon\r\n").unwrap_err();
+        assert_eq!(refusal.to_string(), "line 3: `soon` is not a number of nanoseconds");
+    }
+}
