@@ -42,6 +42,7 @@ enum Command {
     // Observe
 
     // Predict
+    Sim(commands::sim::Args),
     Headroom(commands::headroom::Args),
 }
 
@@ -61,6 +62,7 @@ impl Cli {
             Command::Capture(args) => args.run(),
             Command::Diff(args) => args.run(),
             Command::Snapshot(args) => args.run(),
+            Command::Sim(args) => args.run(),
             Command::Headroom(args) => args.run(),
         }
     }

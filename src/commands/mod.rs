@@ -12,5 +12,6 @@ pub mod init;
 pub mod plan;
 pub mod rollback;
 pub mod show;
+pub mod sim;
 pub mod snapshot;
 pub mod trace;

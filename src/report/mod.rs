@@ -1,6 +1,7 @@
 //! Turns results into text for people.
 
 pub mod capture;
+pub mod chart;
 pub mod check;
 pub mod diff;
 pub mod findings;
@@ -8,6 +9,7 @@ pub mod headroom;
 pub mod html;
 pub mod plan;
 pub mod questions;
+pub mod sim;
 pub mod subjects;
 pub mod table;
 pub mod trace;

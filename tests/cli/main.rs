@@ -8,4 +8,5 @@ mod host_rules;
 mod live;
 mod rule_pages;
 mod saved_output;
+mod sim;
 mod support;

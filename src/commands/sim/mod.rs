@@ -1,0 +1,120 @@
+pub mod input;
+mod out_dir;
+mod pcap;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressStyle};
+use rocectl_sim::{Observers, Outcome, Progress, Simulation, Tap};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use self::input::{Model, Source};
+use self::out_dir::OutDir;
+use crate::options::Status;
+use crate::{output, report};
+
+/// Runs shorter than this show no progress.
+const QUIET_START: Duration = Duration::from_millis(500);
+const PROGRESS_STEPS: u64 = 1_000;
+
+/// Simulate a fabric packet by packet, to see what its settings do
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  rocectl sim examples/scenarios/incast.toml
+  rocectl sim examples/scenarios/incast.toml --format html > incast.html
+  rocectl sim examples/scenarios/incast.toml --out results --pcap h16
+  rocectl sim mix/config.txt --seed 2 --out results    The HPCC ns-3 simulator's own files
+
+Ctrl-C ends a run early and reports what it has.")]
+pub struct Args {
+    /// A scenario in TOML, or the HPCC ns-3 simulator's config.txt; - reads standard input
+    path: PathBuf,
+    /// The same seed repeats a run exactly
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Write flows.csv, timeline.csv and queues.csv here, and for ns-3 input its FCT and PFC files
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Capture one link, named by its host or as NODE:NEIGHBOUR, to link.pcap in the --out folder
+    #[arg(long, value_name = "LINK", requires = "out")]
+    pcap: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: SimFormat,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum SimFormat {
+    #[default]
+    Text,
+    Json,
+    Html,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let source = Source::read(&self.path)?;
+        let simulation = source.simulation(self.seed)?;
+        let is_reference = matches!(source.model, Model::Reference(_));
+        ensure!(
+            self.pcap.is_none() || !is_reference,
+            "--pcap needs a scenario: the reference profile's frames are not real RoCE"
+        );
+        let link = self
+            .pcap
+            .as_deref()
+            .map(|name| simulation.link(name))
+            .transpose()
+            .map_err(|reason| anyhow!("--pcap: {reason}"))?;
+        // Before the run, so that a folder that cannot be used does not waste it.
+        let out = self.out.as_deref().map(|folder| OutDir::prepare(folder, &source)).transpose()?;
+        let log_pauses = is_reference && out.is_some();
+        let outcome = match link.zip(out.as_ref()) {
+            Some((link, out)) => pcap::record(&out.pcap_path(), |observe| {
+                run_interruptibly(&simulation, Some(Tap { link, observe }), log_pauses)
+            })?,
+            None => run_interruptibly(&simulation, None, log_pauses)?,
+        };
+        let summary = outcome.summary();
+        match self.format {
+            SimFormat::Text => output::print(&report::sim::text(source.title(), &summary))?,
+            SimFormat::Json => output::print_json(&summary)?,
+            SimFormat::Html => output::print(&report::sim::html(source.title(), &outcome, &summary)?)?,
+        }
+        if let Some(out) = out {
+            out.write(&outcome, &summary)?;
+        }
+        Ok(Status::Clean)
+    }
+}
+
+fn run_interruptibly(simulation: &Simulation, tap: Option<Tap>, log_pauses: bool) -> Result<Outcome> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // A second signal ends the process after all.
+        signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    let style = ProgressStyle::with_template("simulating {wide_bar} {percent}%  {msg}  {elapsed}")?;
+    let bar = ProgressBar::new(PROGRESS_STEPS).with_style(style);
+    let (started, total_bytes) = (Instant::now(), simulation.total_bytes());
+    let mut progress = |Progress { now, delivered_bytes }| {
+        if started.elapsed() > QUIET_START {
+            let by_bytes = total_bytes.map_or(0.0, |total| delivered_bytes as f64 / total as f64);
+            let share = by_bytes.max(now.0 as f64 / simulation.duration().0 as f64);
+            bar.set_position((share.min(1.0) * PROGRESS_STEPS as f64) as u64);
+            bar.set_message(format!("at {}", now.rounded()));
+        }
+        if interrupted.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let tap = tap.map(|Tap { link, observe }| Tap { link, observe });
+    let outcome = simulation.run_with(Observers { progress: Some(&mut progress), tap, log_pauses });
+    bar.finish_and_clear();
+    Ok(outcome)
+}
