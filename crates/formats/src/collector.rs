@@ -44,6 +44,9 @@ impl Collector {
         if start.trim_ascii().is_empty() && start.len() <= LARGEST_DOCUMENT {
             return Ok(Outcome::Empty);
         }
+        if live::recording::is_recording(&start) {
+            return self.read_recording(source, start.as_slice().chain(input)).map(|()| Outcome::Read(None));
+        }
         if Encoding::sniff(&start) == Encoding::Binary {
             return Ok(Outcome::Binary);
         }

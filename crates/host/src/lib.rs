@@ -1,6 +1,7 @@
 //! Reads and writes the live kernel.
 
 pub mod apply;
+pub mod child;
 pub mod dcb;
 pub mod ethtool;
 pub mod netlink;

@@ -47,9 +47,14 @@ pub struct Port {
 }
 
 impl Topology {
-    pub fn discover(root: &Sysroot, mut rdma: Option<&mut Rdma>) -> Result<Self, DiscoveryError> {
+    /// With `only`, the other RDMA devices are not touched.
+    pub fn discover(
+        root: &Sysroot,
+        mut rdma: Option<&mut Rdma>,
+        only: Option<&str>,
+    ) -> Result<Self, DiscoveryError> {
         let mut topology = Self::default();
-        for name in device_names(root)? {
+        for name in device_names(root)?.into_iter().filter(|name| only.is_none_or(|only| only == name)) {
             let folder = format!("{RDMA_DEVICES}/{name}");
             let numbers = root.list(&format!("{folder}/ports")).unwrap_or_default();
             let mut ports = Vec::new();

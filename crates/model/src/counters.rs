@@ -102,6 +102,13 @@ impl Growth<'_> {
     }
 }
 
+/// How much of a running series is kept. The last two readings always are.
+#[derive(Debug, Clone, Copy)]
+pub struct Memory {
+    pub span: Interval,
+    pub readings: usize,
+}
+
 /// Longer series are thinned, which keeps their ends and so their growth.
 const MOST_READINGS: usize = 256;
 
@@ -118,6 +125,21 @@ impl Counters {
                 keep = !keep;
                 keep
             });
+        }
+    }
+
+    /// Puts the earlier readings of these same counters before them, as far back as `memory` reaches.
+    pub fn follow(&mut self, mut earlier: Self, memory: Memory) {
+        for (counter, series) in &mut self.0 {
+            let Some((mut all, now)) = earlier.0.remove(counter).zip(series.last().cloned()) else {
+                continue;
+            };
+            all.append(series);
+            let is_stale = |old: &&Known<u64>| now.origin.since(&old.origin) > Some(memory.span);
+            let excess =
+                all.iter().take_while(is_stale).count().max(all.len().saturating_sub(memory.readings));
+            all.drain(..excess.min(all.len().saturating_sub(2)));
+            *series = all;
         }
     }
 

@@ -18,6 +18,23 @@ pub struct Reading {
     pub entries: Vec<Entry>,
 }
 
+/// One of a series of passes over the host, in which each RDMA device is read on its own.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sample {
+    /// Nanoseconds since the Unix epoch.
+    pub time: i64,
+    pub devices: Vec<DeviceSample>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DeviceSample {
+    pub name: String,
+    /// Only if they differ from the ones last given.
+    pub settings: Option<Reading>,
+    /// Or why there are none this time.
+    pub counters: Result<Reading, String>,
+}
+
 /// One file's content, or one field of a kernel reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {

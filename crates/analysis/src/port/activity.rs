@@ -83,17 +83,16 @@ pub fn percent(share: f64) -> String {
 }
 
 /// Signs that RoCE packets were lost, here or anywhere on their way.
+pub const LOSS: [(Counter, &str); 5] = [
+    (Counter::OutOfSequence, "sequence gap"),
+    (Counter::SequenceNaks, "sequence NAK"),
+    (Counter::ImpliedNaks, "missed read response"),
+    (Counter::AckTimeouts, "ACK timeout"),
+    (Counter::RetriesExceeded, "failed queue pair"),
+];
+
 pub fn loss<'a>(port: &HostPort<'a>) -> Result<Rise<'a>, Undecided> {
-    Rise::needed(
-        port,
-        [
-            (Counter::OutOfSequence, "sequence gap"),
-            (Counter::SequenceNaks, "sequence NAK"),
-            (Counter::ImpliedNaks, "missed read response"),
-            (Counter::AckTimeouts, "ACK timeout"),
-            (Counter::RetriesExceeded, "failed queue pair"),
-        ],
-    )
+    Rise::needed(port, LOSS)
 }
 
 /// Loss events for each packet that the port sent or received.

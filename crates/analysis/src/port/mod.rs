@@ -7,5 +7,6 @@ pub mod dcbx;
 pub mod dcqcn;
 pub mod fixes;
 pub mod marking;
+pub mod rates;
 pub mod summary;
 pub mod traffic;

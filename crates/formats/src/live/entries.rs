@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rocectl_model::counters::Counter;
+use rocectl_model::counters::{Counter, Counters, Direction};
 use rocectl_model::fabric::Unread;
 use rocectl_model::host::{Host, PciAddress};
 use rocectl_model::raw::{Entry, Reading};
@@ -27,7 +27,17 @@ impl<'h> Observer<'h> {
     }
 
     pub fn reading(&mut self, reading: &Reading, lines: &[u32]) {
-        for (index, entry) in reading.entries.iter().enumerate() {
+        self.part_of_reading(reading, lines, |_| true);
+    }
+
+    /// Only the entries whose key `is_wanted`.
+    pub fn part_of_reading<'r>(
+        &mut self,
+        reading: &'r Reading,
+        lines: &[u32],
+        mut is_wanted: impl FnMut(&'r str) -> bool,
+    ) {
+        for (index, entry) in reading.entries.iter().enumerate().filter(|&(_, entry)| is_wanted(&entry.key)) {
             let origin = || {
                 Origin::new(self.source.clone(), lines.get(index).copied(), &EntryLine(entry).to_string())
                     .with_time(Some(Time::Wall(reading.time)))
@@ -56,10 +66,18 @@ fn observe(host: &mut Host, entry: &Entry, origin: &dyn Fn() -> Origin) -> Optio
             }
         }
         ["", "sys", "class", "net", netdev, "carrier_down_count"] => {
-            let (counters, origin) = (&mut host.netdev_mut(netdev).counters, origin());
-            // The driver's own count, if it has one, came earlier in this reading.
-            if counters.total(Counter::LinkDowns).is_none_or(|last| last.origin.time() != origin.time()) {
-                counters.record(Counter::LinkDowns, number(value)?, origin);
+            record_unless_counted(
+                &mut host.netdev_mut(netdev).counters,
+                Counter::LinkDowns,
+                number(value)?,
+                origin(),
+            );
+        }
+        ["", "sys", "class", "infiniband", device, "ports", port, "counters", name] => {
+            if let Some((counter, unit)) = port_counter(name) {
+                let (counters, value) =
+                    (&mut host.rdma_port_mut(device, number(port)?).counters, number::<u64>(value)?);
+                record_unless_counted(counters, counter, value.checked_mul(unit)?, origin());
             }
         }
         ["", "proc", "sys", "kernel", "osrelease"] => host.system.kernel.observe(value.to_owned(), origin()),
@@ -86,4 +104,22 @@ fn observe(host: &mut Host, entry: &Entry, origin: &dyn Fn() -> Origin) -> Optio
         _ => {}
     }
     Some(())
+}
+
+/// The driver's own count, if it has one, came earlier in the same reading.
+fn record_unless_counted(counters: &mut Counters, counter: Counter, value: u64, origin: Origin) {
+    if counters.total(counter).is_none_or(|last| last.origin.time() != origin.time()) {
+        counters.record(counter, value, origin);
+    }
+}
+
+/// An InfiniBand-style counter, with what one count is worth: data comes in words of four bytes.
+fn port_counter(name: &str) -> Option<(Counter, u64)> {
+    Some(match name {
+        "port_xmit_data" => (Counter::RdmaBytes(Direction::Tx), 4),
+        "port_rcv_data" => (Counter::RdmaBytes(Direction::Rx), 4),
+        "port_xmit_packets" => (Counter::RdmaPackets(Direction::Tx), 1),
+        "port_rcv_packets" => (Counter::RdmaPackets(Direction::Rx), 1),
+        _ => return None,
+    })
 }

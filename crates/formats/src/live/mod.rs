@@ -2,6 +2,8 @@
 //!
 //! A snapshot and the host that it was taken from go through the same code, so they give the same findings.
 
+pub mod recording;
+
 mod dcb;
 mod entries;
 mod gaps;
@@ -9,6 +11,7 @@ mod netdev;
 mod rdma;
 mod redact;
 mod stored;
+mod timeline;
 
 use rocectl_model::Origin;
 use rocectl_model::fabric::Unread;
@@ -20,6 +23,7 @@ use crate::text::Document;
 use entries::Observer;
 pub use redact::Redactor;
 pub use stored::{SnapshotError, Stored, is_snapshot, write};
+pub use timeline::Timeline;
 
 /// The source that findings name for evidence that came straight from the kernel.
 const LIVE: &str = "live";

@@ -86,7 +86,7 @@ impl fmt::Display for EntryLine<'_> {
 }
 
 /// Text on one line, with the given characters escaped as well.
-struct Escaped<'a>(&'a str, &'static str);
+pub(super) struct Escaped<'a>(pub &'a str, pub &'static str);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -98,7 +98,7 @@ impl fmt::Display for Escaped<'_> {
     }
 }
 
-fn unescape(text: &str) -> Result<String, String> {
+pub(super) fn unescape(text: &str) -> Result<String, String> {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
@@ -197,7 +197,7 @@ fn last_output(snapshot: &mut Snapshot) -> Result<&mut Output, &'static str> {
     snapshot.outputs.last_mut().ok_or("this line belongs after an `@output`")
 }
 
-fn parse_entry(text: &str) -> Result<Entry, String> {
+pub(super) fn parse_entry(text: &str) -> Result<Entry, String> {
     let (key, rest) = text.split_at(text.find(['=', '!']).ok_or("expected `KEY = VALUE` or `KEY ! REASON`")?);
     let value = match rest {
         "! denied" => Err(Failure::Denied),

@@ -4,10 +4,16 @@ use super::log::Log;
 use crate::ethtool::Ethtool;
 use crate::topology::Topology;
 
+/// Without ethtool, only these show a ConnectX's throughput. Each costs a firmware command.
+const TRAFFIC: [&str; 4] = ["port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets"];
+
 pub fn read(log: &mut Log<'_>, topology: &Topology, mut ethtool: Option<&mut Ethtool>) {
     for port in topology.devices.iter().flat_map(|device| &device.ports) {
         log.files(&port.folder, &["state"]);
         log.folder(&format!("{}/hw_counters", port.folder));
+        if ethtool.is_none() {
+            log.files(&format!("{}/counters", port.folder), &TRAFFIC);
+        }
     }
     for netdev in topology.physical_netdevs() {
         let key = format!("ethtool/{netdev}/statistics");

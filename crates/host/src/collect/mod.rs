@@ -36,6 +36,8 @@ pub struct LiveHost {
     /// `None` if the sysroot shows other devices than our sockets would reach.
     sockets: Option<Sockets>,
     topology: Topology,
+    /// The one RDMA device to read, if not all.
+    only: Option<String>,
     opened: (SystemTime, Instant),
 }
 
@@ -55,7 +57,36 @@ impl LiveHost {
     pub fn open(root: Sysroot) -> Result<Self, DiscoveryError> {
         topology::device_names(&root)?;
         let sockets = root.is_our_network().then(Sockets::open).and_then(Result::ok);
-        Ok(Self { root, sockets, topology: Topology::default(), opened: (SystemTime::now(), Instant::now()) })
+        Ok(Self {
+            root,
+            sockets,
+            topology: Topology::default(),
+            only: None,
+            opened: (SystemTime::now(), Instant::now()),
+        })
+    }
+
+    /// The RDMA devices that are there now. Listing them asks nothing of their drivers.
+    pub fn device_names(&self) -> Vec<String> {
+        topology::device_names(&self.root).unwrap_or_default()
+    }
+
+    /// The same host with only one RDMA device, on the same clock, to be read from another thread.
+    pub fn narrowed_to(&self, device: &str) -> io::Result<Self> {
+        Ok(Self {
+            root: self.root.clone(),
+            sockets: self.has_sockets().then(Sockets::open).transpose()?,
+            topology: Topology::default(),
+            only: Some(device.to_owned()),
+            opened: self.opened,
+        })
+    }
+
+    /// Nanoseconds since the Unix epoch. A step of the wall clock does not show, as it must not change a rate.
+    pub fn now(&self) -> i64 {
+        let time = self.opened.0 + self.opened.1.elapsed();
+        let nanos = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
+        i64::try_from(nanos).unwrap_or(i64::MAX)
     }
 
     pub fn name(&self) -> String {
@@ -69,6 +100,15 @@ impl LiveHost {
 
     /// Finds the devices afresh and reads their settings and counters.
     pub fn read_all(&mut self, extras: Extras) -> Result<Reading, DiscoveryError> {
+        let mut entries = self.read_settings(extras)?.entries;
+        // Last and together, so that the reading's time is theirs.
+        let counters = self.read_counters();
+        entries.extend(counters.entries);
+        Ok(Reading { time: counters.time, entries })
+    }
+
+    /// The same without counters and link state.
+    pub fn read_settings(&mut self, extras: Extras) -> Result<Reading, DiscoveryError> {
         let mut rdma = self.discover()?;
         let mut log = Log::new(&self.root);
         system::read(&mut log, self.sockets.is_some());
@@ -78,11 +118,7 @@ impl LiveHost {
         }
         functions.extend(netdev::read_all(&mut log, &self.topology, self.sockets.as_mut()));
         pci::read(&mut log, &functions);
-        let mut entries = log.finish();
-        // Last and together, so that the reading's time is theirs.
-        let counters = self.read_counters();
-        entries.extend(counters.entries);
-        Ok(Reading { time: counters.time, entries })
+        Ok(Reading { time: self.now(), entries: log.finish() })
     }
 
     /// Only counters and link state, of the devices that were last found. Cheap enough to poll.
@@ -91,18 +127,15 @@ impl LiveHost {
             // Where that fails there is nothing to count, and the reading is empty.
             let _ = self.discover();
         }
-        let start = self.opened.1.elapsed();
+        let start = self.now();
         let mut log = Log::new(&self.root);
         counters::read(&mut log, &self.topology, self.sockets.as_mut().map(|sockets| &mut sockets.ethtool));
-        // A step of the wall clock between two readings must not change a rate.
-        let time = self.opened.0 + (start + self.opened.1.elapsed()) / 2;
-        let nanos = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
-        Reading { time: i64::try_from(nanos).unwrap_or(i64::MAX), entries: log.finish() }
+        Reading { time: start.midpoint(self.now()), entries: log.finish() }
     }
 
     fn discover(&mut self) -> Result<Option<Rdma>, DiscoveryError> {
         let mut rdma = self.sockets.as_ref().and_then(|_| Rdma::open().ok());
-        self.topology = Topology::discover(&self.root, rdma.as_mut())?;
+        self.topology = Topology::discover(&self.root, rdma.as_mut(), self.only.as_deref())?;
         Ok(rdma)
     }
 }

@@ -319,6 +319,11 @@ impl<'a> HostPort<'a> {
         if rdma.series(counter).len() > wire.series(counter).len() { rdma } else { wire }
     }
 
+    /// The readings, oldest first.
+    pub fn series(&self, counter: Counter) -> &'a [Known<u64>] {
+        self.counters_with(counter).series(counter)
+    }
+
     pub fn total(&self, counter: Counter) -> Option<&'a Known<u64>> {
         self.counters_with(counter).total(counter)
     }

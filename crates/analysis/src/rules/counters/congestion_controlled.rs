@@ -22,6 +22,7 @@ like under load: CNPs are its way of sharing a full link, not errors.",
         "paused-by-fabric",
         "pfc-without-ecn",
         "loss-despite-pfc",
+        "throughput-sawtooth",
     ],
     check: Check::Port(check),
 };

@@ -13,6 +13,7 @@ mod no_congestion;
 mod paused_by_fabric;
 mod pfc_without_ecn;
 mod receiver_not_ready;
+mod throughput_sawtooth;
 mod unexpected_priority;
 
 use crate::engine::Rule;
@@ -30,6 +31,7 @@ pub(super) const RULES: &[&Rule] = &[
     &loss_without_flow_control::RULE,
     &loss_despite_ecn::RULE,
     &receiver_not_ready::RULE,
+    &throughput_sawtooth::RULE,
     &congestion_controlled::RULE,
     &no_congestion::RULE,
 ];
