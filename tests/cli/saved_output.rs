@@ -220,24 +220,20 @@ fn mlnx_qos_and_dcb_agree_on_every_device_state() {
         .collect();
     assert!(states.len() >= 4);
     for state in states {
-        let read = |is_wanted: fn(&str) -> bool| {
-            let paths = fs::read_dir(&state).unwrap().map(|entry| entry.unwrap().path());
-            let wanted: Vec<String> = paths
-                .filter(|path| is_wanted(path.file_name().unwrap().to_str().unwrap()))
-                .map(|path| path.display().to_string())
-                .collect();
-            let arguments: Vec<&str> =
-                ["show", "--format", "json"].into_iter().chain(wanted.iter().map(String::as_str)).collect();
-            rocectl(&arguments).json()["ports"].clone()
+        let printed = |command: &str, file: &str| {
+            format!("$ {command}\n{}\n$\n", fs::read_to_string(state.join(file)).unwrap())
         };
-        let reference = read(|name| name == "mlnx_qos.txt");
+        let by_dcb = |extension: &str| {
+            let objects = ["pfc", "ets", "app", "buffer", "maxrate", "dcbx"];
+            let session = objects.map(|object| {
+                printed(&format!("dcb {object} show dev dcb0"), &format!("dcb-{object}.{extension}"))
+            });
+            ports(&[("f", session.concat().as_bytes())])
+        };
+        let reference = ports(&[("f", printed("mlnx_qos -i dcb0", "mlnx_qos.txt").as_bytes())]);
         assert!(reference[0]["priorities"][0]["rate_cap_mbps"].is_u64() && reference[0]["trust"].is_string());
-        assert_eq!(
-            read(|name| name.starts_with("dcb") && name.ends_with(".txt")),
-            reference,
-            "text, {state:?}"
-        );
-        assert_eq!(read(|name| name.ends_with(".json")), reference, "JSON, {state:?}");
+        assert_eq!(by_dcb("txt"), reference, "text, {state:?}");
+        assert_eq!(by_dcb("json"), reference, "JSON, {state:?}");
         let together = rocectl(&["check", "--format", "json", state.to_str().unwrap()]).stdout;
         assert!(!together.contains("readings-conflict") && !together.contains("dcb maxrate"), "{together}");
     }
