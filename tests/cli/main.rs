@@ -10,3 +10,4 @@ mod rule_pages;
 mod saved_output;
 mod sim;
 mod support;
+mod tool_output;

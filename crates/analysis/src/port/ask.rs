@@ -54,7 +54,12 @@ impl Ask {
                 .filter(|_| is_live(port))
                 .map_or_else(|| self.command(port), str::to_owned),
         };
-        Undecided::because(self.what(), gap, next)
+        let lacks_netdev = next.contains("NETDEV") && port.rdma_device().is_some();
+        Undecided::because(
+            self.what(),
+            gap,
+            if lacks_netdev { format!("rdma link    # gives NETDEV\n{next}") } else { next },
+        )
     }
 
     pub fn not_seen(self, port: &HostPort<'_>) -> Undecided {

@@ -2,9 +2,10 @@
 
 mod command_failed;
 mod line_not_understood;
+mod no_roce_port;
 mod readings_conflict;
 
 use crate::engine::Rule;
 
 pub(super) const RULES: &[&Rule] =
-    &[&command_failed::RULE, &readings_conflict::RULE, &line_not_understood::RULE];
+    &[&command_failed::RULE, &readings_conflict::RULE, &line_not_understood::RULE, &no_roce_port::RULE];
