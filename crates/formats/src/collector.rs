@@ -12,6 +12,7 @@ use crate::cabling;
 use crate::join::{self, Fragment};
 use crate::live;
 use crate::saved_output::SavedOutput;
+use crate::switch::{SwitchCollector, Taken};
 use crate::text::{Document, Encoding, LineStream, clean};
 
 /// A file up to this size is first offered whole to the readers of configurations. Larger ones are streamed.
@@ -23,6 +24,7 @@ const MOST_UNREAD: usize = 10_000;
 pub struct Collector {
     fragments: Vec<Fragment>,
     cables: Vec<Cable>,
+    switches: SwitchCollector,
     unread: Vec<Unread>,
 }
 
@@ -78,9 +80,13 @@ impl Collector {
             self.add_unread(plan.unread);
             return Outcome::Read(document.guessed_encoding);
         }
+        let read = Outcome::Read(document.guessed_encoding);
+        let Taken::Lines(taken) = self.switches.read(document) else { return read };
         let mut output = SavedOutput::new(&document.source);
-        document.lines().for_each(|line| output.push(line.number, line.text));
-        self.add_output(output, document.guessed_encoding)
+        let rest = document.lines().filter(|line| taken.binary_search(&line.number).is_err());
+        rest.for_each(|line| output.push(line.number, line.text));
+        let outcome = self.add_output(output, document.guessed_encoding);
+        if taken.is_empty() { outcome } else { read }
     }
 
     /// Reads what a program printed on a known host, as a snapshot stores it.
@@ -108,10 +114,12 @@ impl Collector {
         self.fragments.push(Fragment { source: source.to_owned(), heading: None, host });
     }
 
-    pub fn finish(self) -> Fabric {
+    pub fn finish(mut self) -> Fabric {
+        let (switches, unread) = std::mem::take(&mut self.switches).finish();
+        self.add_unread(unread);
         let hosts: BTreeMap<String, Host> = join::hosts(self.fragments);
         let mut hosts: Vec<Host> = hosts.into_values().map(join::devices).collect();
         hosts.sort_by(|a, b| rocectl_model::text::natural_order(&a.name, &b.name));
-        Fabric { hosts, cables: self.cables, unread: self.unread, ..Fabric::default() }
+        Fabric { hosts, switches, cables: self.cables, unread: self.unread, ..Fabric::default() }
     }
 }

@@ -4,6 +4,7 @@ pub mod cabling;
 pub mod host;
 pub mod live;
 pub mod names;
+pub mod switch;
 pub mod text;
 pub mod transcript;
 

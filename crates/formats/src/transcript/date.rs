@@ -10,7 +10,7 @@ const WEEKDAYS: [&str; 8] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "æ
 /// Nanoseconds since the epoch, if the whole line is a date. A named zone is taken as UTC, which keeps intervals right.
 ///
 /// A bare number or time of day counts only if `date` was run.
-pub(super) fn parse(line: &str, date_was_run: bool) -> Option<i64> {
+pub(crate) fn parse(line: &str, date_was_run: bool) -> Option<i64> {
     let line = line.trim_matches([' ', '\t', '#', '=', '[', ']']);
     if !(8..=48).contains(&line.len()) {
         return None;

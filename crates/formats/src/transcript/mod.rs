@@ -1,10 +1,10 @@
 //! Splits terminal output into commands and what each printed, on which host and when.
 
 mod block;
-mod date;
+pub(crate) mod date;
 mod heading;
-mod prefix;
-mod prompt;
+pub(crate) mod prefix;
+pub(crate) mod prompt;
 mod session;
 mod shell;
 

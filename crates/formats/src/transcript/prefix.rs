@@ -21,7 +21,7 @@ pub fn split_host_prefix(line: &str) -> Option<(&str, &str)> {
 }
 
 /// Drops e-mail and Markdown quoting, and a logger's time stamp, which is returned.
-pub(super) fn strip_decoration(mut line: &str) -> (Option<i64>, &str) {
+pub(crate) fn strip_decoration(mut line: &str) -> (Option<i64>, &str) {
     while let Some(rest) = line
         .strip_prefix("> ")
         .or_else(|| line.strip_prefix('>').filter(|rest| rest.is_empty() || rest.starts_with(['>', '\t'])))

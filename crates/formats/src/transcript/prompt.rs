@@ -66,13 +66,13 @@ const COMMON_PROGRAMS: &[&str] = &[
 ];
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Prompt<'a> {
+pub(crate) struct Prompt<'a> {
     pub host: Option<&'a str>,
     pub directory: Option<&'a str>,
     pub command: &'a str,
 }
 
-pub(super) fn parse(line: &str) -> Option<Prompt<'_>> {
+pub(crate) fn parse(line: &str) -> Option<Prompt<'_>> {
     let line = without_environment_name(line.trim_ascii_start());
     let bare = |command| Prompt { host: None, directory: None, command };
     if let Some(command) =
@@ -89,7 +89,7 @@ fn without_environment_name(line: &str) -> &str {
     named.filter(|(name, _)| !name.contains(' ')).map_or(line, |(_, rest)| rest)
 }
 
-pub(super) fn is_name(word: &str) -> bool {
+pub(crate) fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.bytes().all(is_name_byte)
 }
 

@@ -81,12 +81,17 @@ pub struct Dangling {
 
 impl Switch {
     /// Where a port is in [`Self::ports`], by its name, its alias or an abbreviation of either.
+    ///
+    /// A configuration that names no port has one called `swp*` or `et-*`, which stands for them all.
     pub fn port_index(&self, name: &str) -> Option<usize> {
         let position = |test: &dyn Fn(&SwitchPort) -> bool| self.ports.iter().position(test);
         position(&|port| port.name == name)
             .or_else(|| position(&|port| port.alias.value().is_some_and(|alias| alias == name)))
             .or_else(|| position(&|port| same_port(&port.name, name)))
             .or_else(|| position(&|port| port.alias.value().is_some_and(|alias| same_port(alias, name))))
+            .or_else(|| {
+                position(&|port| port.name.strip_suffix('*').is_some_and(|start| name.starts_with(start)))
+            })
     }
 
     pub fn port(&self, name: &str) -> Option<&SwitchPort> {

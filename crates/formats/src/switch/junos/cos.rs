@@ -1,0 +1,425 @@
+//! Forwarding classes, classifiers and congestion notification profiles.
+
+use std::collections::BTreeMap;
+
+use rocectl_model::switch::{
+    Class, ClassRule, Classifier, DscpSet, Packet, PfcMode, PortQos, SwitchPort, Watchdog, WatchdogAction,
+};
+use rocectl_model::units::Interval;
+use rocectl_model::{Dscp, Fact, Gap, Priority, PrioritySet};
+
+use super::scheduling;
+use super::tree::under;
+use crate::switch::notes::{Notes, derived, set};
+use crate::switch::parts::{only, pause_own_queues};
+use crate::switch::syntax::{Statement, after};
+
+/// What a port names. Each is a statement whose only word is the name.
+#[derive(Default)]
+pub struct Bindings {
+    dscp: Option<Statement>,
+    pcp: Option<Statement>,
+    fixed_class: Option<Statement>,
+    profile: Option<Statement>,
+    scheduler_map: Option<Statement>,
+    unread: Option<Gap>,
+    /// Port groups schedule through traffic control profiles, which we do not follow.
+    hierarchical: Option<Gap>,
+}
+
+impl Bindings {
+    pub fn read<'a>(lines: impl Iterator<Item = &'a Statement>, notes: &mut Notes) -> Self {
+        let mut bindings = Self::default();
+        for line in lines {
+            let words = line.words();
+            let (slot, name) =
+                match if line.word(1) == "unit" { words.get(3..).unwrap_or_default() } else { &words[1..] } {
+                    ["classifiers", "dscp", name] => (&mut bindings.dscp, name),
+                    ["classifiers", "ieee-802.1", name, ..] => (&mut bindings.pcp, name),
+                    ["forwarding-class", name] => (&mut bindings.fixed_class, name),
+                    ["congestion-notification-profile", name] => (&mut bindings.profile, name),
+                    ["scheduler-map", name] => (&mut bindings.scheduler_map, name),
+                    []
+                    | ["rewrite-rules" | "rewrite-value" | "shaping-rate", ..]
+                    | ["classifiers", "dscp-ipv6" | "exp", ..] => continue,
+                    ["forwarding-class-set" | "output-traffic-control-profile", ..] => {
+                        bindings.hierarchical = Some(notes.not_understood(&line.origin));
+                        continue;
+                    }
+                    _ => {
+                        bindings.unread = Some(notes.not_understood(&line.origin));
+                        continue;
+                    }
+                };
+            *slot = Some(line.reworded(&[name]));
+        }
+        bindings
+    }
+
+    pub fn names(&self) -> impl std::hash::Hash + Eq + use<> {
+        let bound = [&self.dscp, &self.pcp, &self.fixed_class, &self.profile, &self.scheduler_map];
+        (
+            crate::switch::cli::names(bound.map(Option::as_ref)),
+            self.unread.is_some(),
+            self.hierarchical.is_some(),
+        )
+    }
+}
+
+pub struct ClassOfService {
+    lines: Vec<Statement>,
+    /// By a number of ours: the queue's, where that is free.
+    classes: BTreeMap<u8, Class>,
+}
+
+/// Added to a class's number for its DSCPs that the profile does not pause.
+const UNPAUSED: u8 = 128;
+
+/// A congestion notification profile.
+#[derive(Default)]
+struct Profile {
+    dscps: DscpSet,
+    pcps: PrioritySet,
+    /// The last line that turns PFC on.
+    cited: Option<Statement>,
+    /// The queues that each priority's pause frames stop.
+    stops: Vec<(Priority, u8, Statement)>,
+    watchdog: Option<Fact<Option<Watchdog>>>,
+    cable_metres: Fact<u32>,
+}
+
+impl ClassOfService {
+    pub fn new(lines: Vec<Statement>, notes: &mut Notes) -> Self {
+        let mut named: Vec<(String, Class)> = Vec::new();
+        for line in under(&lines, &["forwarding-classes"]) {
+            let (name, options) = match line.words()[..] {
+                ["class", name, ref options @ ..] => (name, options.to_vec()),
+                ["queue", queue, name, ref options @ ..] => (name, [&["queue-num", queue], options].concat()),
+                _ => {
+                    notes.not_understood(&line.origin);
+                    continue;
+                }
+            };
+            let index = named.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+                let class = Class {
+                    name: line.fact(name.to_owned()),
+                    no_drop: line.fact(false),
+                    priority: line.fact(None),
+                    ..Class::default()
+                };
+                named.push((name.to_owned(), class));
+                named.len() - 1
+            });
+            read_class(&line, &options, &mut named[index].1, notes);
+        }
+        for (name, queue, no_loss) in [
+            ("best-effort", 0, false),
+            ("fcoe", 3, true),
+            ("no-loss", 4, true),
+            ("network-control", 7, false),
+        ] {
+            if named.iter().all(|(known, _)| known != name) {
+                let why = notes.assumed((), &format!("forwarding class {name} is in queue {queue}"));
+                let (no_drop, priority) = (derived(&why, |()| no_loss), derived(&why, |()| None));
+                let class = Class {
+                    name: derived(&why, |()| name.to_owned()),
+                    queue: derived(&why, |()| queue),
+                    no_drop,
+                    priority,
+                    ..Class::default()
+                };
+                named.push((name.to_owned(), class));
+            }
+        }
+        let mut classes = BTreeMap::new();
+        for (_, mut class) in named {
+            let mut numbers = class.queue.value().copied().into_iter().chain(16..UNPAUSED);
+            if let Some(number) = numbers.find(|number| *number < UNPAUSED && !classes.contains_key(number)) {
+                class.group = derived(&class.name, |_| number);
+                classes.insert(number, class);
+            }
+        }
+        Self { lines, classes }
+    }
+
+    pub(super) fn follow(
+        &self,
+        path: &[&'static str],
+        user: &Statement,
+        name: &str,
+        notes: &mut Notes,
+    ) -> Result<Vec<Statement>, Gap> {
+        let lines = under(&self.lines, &[path, &[name]].concat());
+        if lines.is_empty() { Err(notes.undefined(path[0], name, &user.origin)) } else { Ok(lines) }
+    }
+
+    fn number_of(&self, name: &str) -> Option<u8> {
+        self.classes
+            .iter()
+            .find(|(_, class)| class.name.value().is_some_and(|known| known == name))
+            .map(|(&number, _)| number)
+    }
+
+    pub(super) fn queue_of(&self, name: &str) -> Option<u8> {
+        self.classes.get(&self.number_of(name)?)?.queue.value().copied()
+    }
+
+    fn class(&self, name: &str, user: &Statement, notes: &mut Notes) -> Fact<u8> {
+        self.number_of(name).map_or_else(
+            || Fact::unknown(notes.undefined("forwarding-class", name, &user.origin)),
+            |number| user.fact(number),
+        )
+    }
+
+    /// Code points are binary, or aliases.
+    fn code_point(&self, kind: &str, word: &str) -> Option<u8> {
+        let alias = self.lines.iter().find(|line| line.starts_with(&["code-point-aliases", kind, word]));
+        let word = alias.map_or(word, |line| line.word(3));
+        match (kind, word) {
+            ("dscp", _) if word.len() == 6 => u8::from_str_radix(word, 2).ok(),
+            ("dscp", "nc1") => Some(48),
+            ("dscp", "nc2") => Some(56),
+            ("dscp", _) => {
+                Dscp::from_name(word).filter(|_| word.starts_with(char::is_alphabetic)).map(Dscp::get)
+            }
+            _ if word.len() == 3
+                && let Ok(pcp) = u8::from_str_radix(word, 2) =>
+            {
+                Some(pcp)
+            }
+            (_, "cs6" | "cs7") => word[2..].parse().ok(),
+            _ => (0..)
+                .zip(["be", "be1", "ef", "ef1", "af11", "af12", "nc1", "nc2"])
+                .find(|(_, name)| *name == word)
+                .map(|(pcp, _)| pcp),
+        }
+    }
+
+    fn rules(&self, kind: &'static str, binding: &Statement, notes: &mut Notes) -> Vec<ClassRule> {
+        let lines = match binding.word(0) {
+            "default" => Err(Gap::NoKnownDefault),
+            name => self.follow(&["classifiers", kind], binding, name, notes),
+        };
+        let lines = match lines {
+            Ok(lines) => lines,
+            Err(gap) => return vec![ClassRule::otherwise(Fact::unknown(gap))],
+        };
+        let (mut rules, mut rest) = (Vec::new(), None);
+        for line in &lines {
+            match line.words()[..] {
+                [
+                    "forwarding-class",
+                    name,
+                    "loss-priority",
+                    _,
+                    "code-points" | "code-point",
+                    ref points @ ..,
+                ] if let Some(set) = points
+                    .iter()
+                    .try_fold(0, |set, word| Some(set | 1u64 << self.code_point(kind, word)?)) =>
+                {
+                    let class = self.class(name, line, notes);
+                    rules.push(if kind == "dscp" {
+                        ClassRule::by_dscp(DscpSet(set), class)
+                    } else {
+                        ClassRule::by_pcp(PrioritySet(set as u8), class)
+                    });
+                }
+                ["import", "default"] => rest = Some(Fact::unknown(Gap::NoKnownDefault)),
+                _ => rest = Some(notes.unread(&line.origin)),
+            }
+        }
+        rules.reverse();
+        rules.extend(rest.map(ClassRule::otherwise));
+        rules
+    }
+
+    fn profile(&self, bindings: &Bindings, notes: &mut Notes) -> Result<Profile, Gap> {
+        let mut profile = Profile::default();
+        let Some(binding) = &bindings.profile else {
+            let unseen = (notes.is_excerpt && self.lines.is_empty()).then_some(Gap::NotCollected);
+            return bindings.unread.clone().or(unseen).map_or(Ok(profile), Err);
+        };
+        for line in self.follow(&["congestion-notification-profile"], binding, binding.word(0), notes)? {
+            let pcp = |word| Priority::new(self.code_point("ieee-802.1", word)?);
+            match line.words()[..] {
+                ["input", "dscp", "code-point", word, ref options @ ..]
+                    if let Some(dscp) = self.code_point("dscp", word) =>
+                {
+                    if options.contains(&"pfc") {
+                        (profile.dscps.0, profile.cited) = (profile.dscps.0 | 1 << dscp, Some(line.clone()));
+                    }
+                }
+                ["input", "ieee-802.1", "code-point", word, ref options @ ..]
+                    if let Some(pcp) = pcp(word) =>
+                {
+                    if options.contains(&"pfc") {
+                        (profile.pcps, profile.cited) = (profile.pcps.with(pcp), Some(line.clone()));
+                    }
+                }
+                ["output", "ieee-802.1", "code-point", word, ref options @ ..]
+                    if let Some(pcp) = pcp(word) =>
+                {
+                    profile.stops.extend(
+                        options.iter().filter_map(|queue| Some((pcp, queue.parse().ok()?, line.clone()))),
+                    );
+                }
+                ["input", "cable-length", metres] => {
+                    profile.cable_metres = notes.read(metres.parse().ok(), &line.origin)
+                }
+                ["pfc-watchdog", ref options @ ..] => {
+                    let mut watchdog =
+                        profile.watchdog.and_then(|it| it.value().copied().flatten()).unwrap_or_default();
+                    let polling = after(options, "poll-interval").and_then(|millis| millis.parse().ok());
+                    watchdog.polling = polling.map(Interval::from_millis).or(watchdog.polling);
+                    watchdog.action =
+                        options.contains(&"drop").then_some(WatchdogAction::Drop).or(watchdog.action);
+                    profile.watchdog = Some(line.fact(Some(watchdog)));
+                }
+                [] => {}
+                _ => return Err(notes.not_understood(&line.origin)),
+            }
+        }
+        Ok(profile)
+    }
+
+    pub fn build(&self, bindings: &Bindings, notes: &mut Notes) -> PortQos {
+        let by_pcp = bindings.pcp.as_ref().map(|binding| self.rules("ieee-802.1", binding, notes));
+        let mut rules = match (&bindings.unread, &bindings.fixed_class, &bindings.dscp, &by_pcp) {
+            (Some(gap), ..) => vec![ClassRule::otherwise(Fact::unknown(gap.clone()))],
+            (_, Some(fixed), ..) => vec![ClassRule::otherwise(self.class(fixed.word(0), fixed, notes))],
+            (_, _, Some(binding), _) => self.rules("dscp", binding, notes),
+            (.., Some(rules)) => rules.clone(),
+            _ => vec![ClassRule::otherwise(Fact::unknown(if notes.is_excerpt {
+                Gap::NotCollected
+            } else {
+                Gap::NoKnownDefault
+            }))],
+        };
+        let first_queue = self
+            .classes
+            .iter()
+            .find(|(_, class)| class.queue.value() == Some(&0))
+            .map_or(0, |(&number, _)| number);
+        rules.push(ClassRule::otherwise(
+            notes.assumed(first_queue, "what a classifier leaves out is best effort, in queue 0"),
+        ));
+        let mut classes = self.classes.clone();
+        classes.retain(|number, _| rules.iter().any(|rule| rule.class.value() == Some(number)));
+        let profile = self.profile(bindings, notes);
+        if let Ok(profile) = &profile {
+            profile.give_priorities(&Classifier(by_pcp.unwrap_or_default()), &mut classes, notes);
+            rules = profile.split_unpaused(rules, &mut classes);
+        }
+        let mut queues =
+            scheduling::queues(self, bindings.scheduler_map.as_ref(), bindings.hierarchical.as_ref(), notes);
+        pause_own_queues(&classes, &mut queues);
+        if let Some(stops @ [(.., first), ..]) = profile.as_ref().ok().map(|profile| &profile.stops[..]) {
+            for (number, queue) in &mut queues {
+                let own = stops.iter().filter(|(_, queue, _)| queue == number);
+                let cited = own.clone().next().map_or(first, |(.., line)| line);
+                queue.paused_by = cited.fact(own.map(|(priority, ..)| *priority).collect());
+            }
+        }
+        PortQos { classifier: Classifier(rules), classes, queues, groups: BTreeMap::new() }
+    }
+
+    /// Sets what is the port's own, once it has its QoS.
+    pub fn apply(&self, bindings: &Bindings, port: &mut SwitchPort, notes: &mut Notes) {
+        let profile = match self.profile(bindings, notes) {
+            Ok(profile) => profile,
+            Err(gap) => {
+                port.watchdog.miss(gap.clone());
+                port.pfc.mode.miss(gap.clone());
+                return port.pfc.priorities.miss(gap);
+            }
+        };
+        let mut paused = match &profile.cited {
+            Some(line) => line.fact(profile.pcps),
+            None => notes.by_default(
+                PrioritySet::NONE,
+                "PFC is off without a congestion-notification-profile that has `pfc`",
+            ),
+        };
+        port.pfc.mode =
+            derived(&paused, |_| if profile.cited.is_some() { PfcMode::On } else { PfcMode::Off });
+        for dscp in profile.dscps.iter() {
+            let more = match port.treatment(Packet::untagged(dscp)).priority() {
+                Ok(priority) => derived(&paused, |set| priority.map_or(*set, |priority| set.with(priority))),
+                Err(gap) => Fact::unknown(gap.clone()),
+            };
+            set(&mut paused, more);
+        }
+        port.pfc.priorities = paused;
+        port.watchdog = profile
+            .watchdog
+            .unwrap_or_else(|| notes.by_default(None, "the watchdog is off without pfc-watchdog"));
+        port.cable_metres = profile.cable_metres;
+    }
+}
+
+impl Profile {
+    /// Under PFC by VLAN priority, a class is paused by the priority that leads to it.
+    fn give_priorities(&self, by_pcp: &Classifier, classes: &mut BTreeMap<u8, Class>, notes: &Notes) {
+        for (number, class) in classes.iter_mut().filter(|(_, class)| class.priority.value() == Some(&None)) {
+            let leading = |pcp| by_pcp.class(Packet::tagged(Dscp::of::<0>(), pcp));
+            let mut pcps = self.pcps.iter().chain(Priority::all());
+            let own = class.queue.value().and_then(|&queue| Priority::new(queue));
+            if let Some(pcp) = pcps.find(|&pcp| leading(pcp).value() == Some(number)) {
+                class.priority = derived(leading(pcp), |_| Some(pcp));
+            } else if class.no_drop.value() == Some(&true) {
+                class.priority = match own.filter(|&own| !only(own).intersection(self.pcps).is_empty()) {
+                    Some(own) => notes.assumed(
+                        Some(own),
+                        "a no-loss class is paused by the priority of its queue's number",
+                    ),
+                    None => Fact::unknown(Gap::NoKnownDefault),
+                };
+            }
+        }
+    }
+
+    /// Under PFC by DSCP, only the listed code points of a no-loss class are lossless.
+    fn split_unpaused(&self, rules: Vec<ClassRule>, classes: &mut BTreeMap<u8, Class>) -> Vec<ClassRule> {
+        let Some(cited) = self.cited.as_ref().filter(|_| !self.dscps.is_empty()) else { return rules };
+        let mut split = Vec::new();
+        for rule in rules {
+            let unpaused = DscpSet(rule.dscps.0 & !self.dscps.0);
+            if let Some(&number) = rule.class.value()
+                && let Some(class) = classes.get(&number).filter(|class| class.no_drop.value() == Some(&true))
+                && !unpaused.is_empty()
+            {
+                classes.insert(number + UNPAUSED, Class { no_drop: cited.fact(false), ..class.clone() });
+                split.push(ClassRule {
+                    dscps: unpaused,
+                    pcps: rule.pcps,
+                    class: derived(&rule.class, |_| number + UNPAUSED),
+                });
+            }
+            split.push(rule);
+        }
+        split
+    }
+}
+
+fn read_class(line: &Statement, mut options: &[&str], class: &mut Class, notes: &mut Notes) {
+    loop {
+        options = match options {
+            [] => return,
+            ["no-loss", rest @ ..] => {
+                set(&mut class.no_drop, line.fact(true));
+                rest
+            }
+            ["queue-num", queue, rest @ ..] => {
+                class.queue = notes.read(queue.parse().ok(), &line.origin);
+                rest
+            }
+            ["pfc-priority", priority, rest @ ..] => {
+                class.priority = notes.read(priority.parse().ok().map(Some), &line.origin);
+                rest
+            }
+            ["priority" | "policing-priority" | "spu-priority", _, rest @ ..] => rest,
+            _ => return class.no_drop = notes.unread(&line.origin),
+        }
+    }
+}

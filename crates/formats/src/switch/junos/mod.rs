@@ -1,0 +1,169 @@
+//! Junos. Braces and `set` lines both arrive here as paths that start with a verb.
+
+mod cos;
+mod scheduling;
+mod tree;
+
+use rocectl_model::host::Pause;
+use rocectl_model::switch::{Addresses, Amount, Channel, Platform, Pool, PortMode, Switch, SwitchPort};
+use rocectl_model::{Fact, Known};
+
+use super::notes::{Notes, Shared, derived, or_default};
+use super::parts::{PerPort, fits, speed};
+use super::syntax::ranges::expand_ports;
+use super::syntax::{Statement, after, percent, without_secret};
+use cos::{Bindings, ClassOfService};
+use tree::under;
+
+pub fn hostname(statement: &Statement) -> Option<&str> {
+    match statement.words()[..] {
+        ["set", "system", "host-name", name]
+        | ["set", "groups", "re0" | "global", "system", "host-name", name] => Some(name),
+        _ => None,
+    }
+}
+
+fn is_port(name: &str) -> bool {
+    ["et-", "xe-", "ge-", "mge-"].iter().any(|kind| name.starts_with(kind))
+}
+
+/// `also` are ports known from other evidence, to which wildcards apply too.
+pub fn read(statements: &[Statement], also: &[&str], notes: &mut Notes) -> Switch {
+    let paths = tree::in_force(statements, notes);
+    let (links, cos) = (under(&paths, &["interfaces"]), under(&paths, &["class-of-service"]));
+    let bound = under(&cos, &["interfaces"]);
+    let [links, bound] = per_port(&links, &bound, also, notes);
+    let cos = ClassOfService::new(cos, notes);
+    let mut switch = Switch::default();
+    let mut shared = Shared::new();
+    for name in links.names().into_iter().filter(|name| is_port(name)) {
+        if links.of(name).iter().any(|line| line.word(1) == "number-of-sub-ports" && line.word(2) != "1") {
+            continue;
+        }
+        let mut port = SwitchPort { addresses: addresses(links.of(name)), ..SwitchPort::named(name) };
+        let parent = name.split_once(':').map_or(&[][..], |(parent, _)| links.of(parent));
+        let own = parent.iter().filter(|line| line.word(1) == "speed").chain(links.of(name));
+        own.for_each(|line| read_link(line, &mut port, notes));
+        let channel = port.channel.value().cloned().unwrap_or_default();
+        if !channel.is_empty() {
+            let inherited = links.of(&channel).iter().filter(|line| line.word(1) != "description");
+            inherited.for_each(|line| read_link(line, &mut port, notes));
+            switch.channels.insert(
+                channel.clone(),
+                Channel { addresses: addresses(links.of(&channel)), peer_link: false },
+            );
+        }
+        if !links.of(name).is_empty() && !name.contains('*') {
+            port.frame_mtu =
+                or_default(&port.frame_mtu, &notes.if_whole(notes.assumed(1514, "the MTU is 1514")));
+        }
+        let overhead = Platform::Junos.frame_overhead();
+        port.mtu = or_default(&port.mtu, &derived(&port.frame_mtu, |mtu| mtu.saturating_sub(overhead)));
+        let bindings = Bindings::read(bound.of(name).iter().chain(bound.of(&channel)), notes);
+        port.qos = shared.get(bindings.names(), notes, |notes| cos.build(&bindings, notes));
+        cos.apply(&bindings, &mut port, notes);
+        notes.blame(name);
+        switch.ports.push(port);
+    }
+    switch.system.pools = pools(&under(&paths, &["class-of-service", "shared-buffer"]), notes);
+    switch
+}
+
+/// Sorts the lines of `interfaces` and of `class-of-service interfaces` by port: those of wildcards and
+/// ranges first, so that a port's own win.
+fn per_port(
+    links: &[Statement],
+    bound: &[Statement],
+    also: &[&str],
+    notes: &mut Notes,
+) -> [PerPort<Statement>; 2] {
+    let (ranges, links): (Vec<_>, Vec<_>) =
+        links.iter().cloned().partition(|line| line.word(0) == "interface-range");
+    let mut known = PerPort::new();
+    for lines in ranges.chunk_by(|a, b| a.word(1) == b.word(1)).filter(|_| ranges.len() < 100_000) {
+        let (members, _): (Vec<_>, Vec<_>) =
+            lines.iter().partition(|line| line.word(2).starts_with("member"));
+        let settings = ranges
+            .iter()
+            .filter(|line| line.word(1) == lines[0].word(1) && !line.word(2).starts_with("member"));
+        let settings: Vec<_> = settings.map(|line| line.reworded(&line.words()[1..])).collect();
+        for member in members {
+            match expand_ports(&member.words()[3..].join(" ").replace(" to ", "-")) {
+                Ok(names) => known.add(names, &settings, &member.origin, notes),
+                Err(error) => {
+                    drop(notes.report(&member.origin, &format!("this range was not read: {error}")))
+                }
+            }
+        }
+    }
+    let is_pattern = |line: &&Statement| line.word(0).contains('*') || line.word(0) == "all";
+    let Some(first) = links.iter().chain(bound).next().or(ranges.first()) else {
+        return [known, PerPort::new()];
+    };
+    let literal = links.iter().chain(bound).filter(|line| !is_pattern(line)).map(|line| line.word(0));
+    known.add(literal.chain(also.iter().copied()).map(str::to_owned), &[], &first.origin, notes);
+    if !known.names().into_iter().any(is_port) {
+        // With no port named, each wildcard stands for its ports.
+        known.add(bound.iter().map(|line| line.word(0).to_owned()), &[], &first.origin, notes);
+    }
+    let names: Vec<String> = known.names().into_iter().map(str::to_owned).collect();
+    let mut tables = [known, PerPort::new()];
+    for (table, lines) in tables.iter_mut().zip([&links[..], bound]) {
+        for line in lines.iter().filter(is_pattern) {
+            let fitting = names.iter().filter(|name| line.word(0) == "all" || fits(line.word(0), name));
+            table.add(fitting.cloned(), std::slice::from_ref(line), &line.origin, notes);
+        }
+        for line in lines.iter().filter(|line| !is_pattern(line)) {
+            table.add([line.word(0).to_owned()], std::slice::from_ref(line), &line.origin, notes);
+        }
+    }
+    tables
+}
+
+fn addresses(lines: &[Statement]) -> Addresses {
+    let address = |line: &Statement| {
+        Some(Known { value: after(&line.words(), "address")?.parse().ok()?, origin: line.origin.clone() })
+    };
+    let mut addresses: Addresses =
+        lines.iter().filter(|line| line.word(1) == "unit").filter_map(address).collect();
+    addresses.dedup_by_key(|address| address.value);
+    addresses
+}
+
+fn read_link(line: &Statement, port: &mut SwitchPort, notes: &mut Notes) {
+    match line.words()[1..] {
+        ["description", text] => port.description = line.fact(without_secret(text)),
+        ["disable"] => port.enabled = line.fact(false),
+        ["mtu", size] => port.frame_mtu = notes.read(size.parse().ok(), &line.origin),
+        ["speed", rate] => port.speed = speed(rate).map_or_else(Fact::default, |rate| line.fact(rate)),
+        ["ether-options" | "gigether-options", "802.3ad", bundle] => {
+            port.channel = line.fact(bundle.to_owned())
+        }
+        [_, "flow-control"] => port.pause = line.fact(Pause::ON),
+        [_, "no-flow-control"] => port.pause = line.fact(Pause::OFF),
+        ["unit", _, "family", "inet", "mtu", size] => port.mtu = notes.read(size.parse().ok(), &line.origin),
+        ["unit", _, "family", "inet" | "inet6", ..] if port.mode.known().is_none() => {
+            port.mode = line.fact(PortMode::Routed)
+        }
+        ["unit", _, "family", "ethernet-switching", "interface-mode" | "port-mode", "trunk"]
+        | ["vlan-tagging" | "flexible-vlan-tagging"] => port.mode = line.fact(PortMode::Trunk),
+        ["unit", _, "family", "ethernet-switching", ..] if port.mode.known().is_none() => {
+            port.mode = line.fact(PortMode::Access)
+        }
+        _ => {}
+    }
+}
+
+fn pools(lines: &[Statement], notes: &mut Notes) -> std::collections::BTreeMap<String, Pool> {
+    let mut pools = std::collections::BTreeMap::<String, Pool>::new();
+    for line in lines {
+        if let [way, "buffer-partition", partition, "percent", share] = line.words()[..] {
+            let pool = pools.entry(format!("{way} {}", partition.trim_end_matches("-headroom"))).or_default();
+            let size =
+                if partition.ends_with("-headroom") { &mut pool.shared_headroom } else { &mut pool.size };
+            *size = notes.read(percent(share).map(Amount::Percent), &line.origin);
+            pool.ingress = line.fact(way == "ingress");
+        }
+    }
+    pools
+}
