@@ -162,7 +162,11 @@ fn reads_as_prose(text: &str) -> bool {
     let is_english = |word: &str| {
         ["the", "is", "are", "and", "shows", "says", "we", "of", "with", "a", "this"].contains(&word)
     };
-    !is_loop && (text.starts_with("for ") || !text.contains(['\'', '"']) && text.split(' ').any(is_english))
+    let is_version = text.split(' ').nth(1).is_some_and(|word| word == "utility," || word == "version")
+        && !text.starts_with("show");
+    is_version
+        || !is_loop
+            && (text.starts_with("for ") || !text.contains(['\'', '"']) && text.split(' ').any(is_english))
 }
 
 fn starts_with_any(command: &str, lists: &[&[&str]]) -> bool {
