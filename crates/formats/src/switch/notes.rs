@@ -13,6 +13,8 @@ pub struct Notes {
     pub platform: Platform,
     /// Whether the text is only part of a configuration, so that what it lacks may be elsewhere.
     pub is_excerpt: bool,
+    /// Whether it names the switch. One that does not may be only what is to be added for QoS.
+    pub has_hostname: bool,
     pub unread: Vec<(Origin, String)>,
     pub dangling: Vec<Dangling>,
     reported: HashSet<(String, Option<u32>, String)>,
@@ -87,6 +89,11 @@ impl Notes {
 
     pub fn assumed<T>(&self, value: T, why: &str) -> Fact<T> {
         Fact::new(value, Origin::assumed(&self.platform.to_string(), why))
+    }
+
+    /// A default for the link itself, which a text about QoS alone would not mention.
+    pub fn if_named<T>(&self, default: Fact<T>) -> Fact<T> {
+        if self.has_hostname { self.if_whole(default) } else { Fact::default() }
     }
 
     /// A default that holds only if we have seen the whole configuration.

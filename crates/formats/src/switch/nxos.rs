@@ -31,7 +31,11 @@ pub fn read(blocks: &[Block], notes: &mut Notes) -> Switch {
     let (interfaces, channels) = interfaces::read(blocks, notes);
     let mut shared = Shared::new();
     let port = |Interface { mut port, lines }| {
-        interfaces::fill_defaults(&mut port, &notes.by_default(1500, "the MTU is 1500"), notes);
+        interfaces::fill_defaults(
+            &mut port,
+            &notes.if_named(notes.by_default(1500, "the MTU is 1500")),
+            notes,
+        );
         let binding = |kind| {
             let is_it = |words: &[&str]| policy_kind(words) == Some(kind);
             in_force(&lines, is_it).or_else(|| in_force(system.iter().copied(), is_it))
@@ -57,7 +61,7 @@ pub fn read(blocks: &[Block], notes: &mut Notes) -> Switch {
             let groups = buffers(&queuing.attached(input, notes).unwrap_or_default(), notes);
             PortQos { classifier, classes, groups, queues }
         });
-        let auto = notes.by_default(PfcMode::Auto, "PFC mode is auto, which needs DCBX");
+        let auto = notes.if_whole(notes.by_default(PfcMode::Auto, "PFC mode is auto, which needs DCBX"));
         set_pfc(&mut port, pfc_mode(&lines, auto, &["watch-dog-interval", "long-distance"], notes));
         port.dcbx = dcbx(&port, &lines, &globals, notes);
         port.watchdog = watchdog(&lines, &globals, notes);

@@ -33,7 +33,7 @@ impl Global {
         let mut global = Self {
             mode: notes.by_default(PortMode::Access, "a port is switched"),
             enabled: Fact::default(),
-            routed_mtu: notes.if_whole(notes.assumed(1500, "a routed port has MTU 1500")),
+            routed_mtu: notes.if_named(notes.assumed(1500, "a routed port has MTU 1500")),
             by_dscp: dscp_blocks(
                 &notes.by_default((), "the traffic class is DSCP/8, with 0 and 1 swapped"),
                 default_class,

@@ -36,6 +36,7 @@ pub fn switch(name: String, pieces: &[Piece], unread: &mut Vec<Unread>) -> Optio
         platform = detect::by_habit(&contents.blocks);
     }
     (notes.platform, notes.is_excerpt) = (platform, contents.is_excerpt(pieces));
+    notes.has_hostname = pieces.iter().any(|piece| piece.hostname.is_some());
     let is_damaged = pieces.iter().any(|piece| matches!(piece.content, Content::Damaged(..)));
     let configuration = pieces.iter().find(|piece| piece.is_configuration());
     let mut switch = match configuration {

@@ -96,7 +96,13 @@ pub fn pieces(section: &Section<'_>, pieces: &mut Vec<Piece>, taken: &mut Vec<u3
         index += length.unwrap_or(1).max(1);
     }
     finder.read_blocks(&rest, taken);
-    let command = section.command;
+    // NX-OS and EOS repeat the command in a comment.
+    let echoed = section
+        .lines
+        .iter()
+        .take(8)
+        .find_map(|line| line.text.strip_prefix('!')?.trim_start().strip_prefix("Command: "));
+    let command = echoed.unwrap_or(section.command);
     let is_filtered = command.contains('|') && !command.contains("display") && !command.contains("no-more")
         || is_show_configuration(command) && subject(command).next().is_some();
     pieces.extend(finder.finish().into_iter().map(|piece| Piece {
@@ -171,7 +177,7 @@ impl<'a, 's> Finder<'a, 's> {
             ("set" | "delete" | "deactivate" | "activate", top) if JUNOS_TOPS.contains(&top) => {
                 self.junos.push(statement(quoted_words(text.trim_end_matches(';'))));
             }
-            _ if text.starts_with(['{', '[']) => return self.read_json(index),
+            _ if starts_json(text) => return self.read_json(index),
             _ if text.ends_with('{') => return self.read_braces(index),
             ("apply-groups", _) if text.ends_with(';') => return self.read_braces(index),
             _ if starts_nvue_yaml(&self.section.lines[index..]) => return Some(self.read_yaml(index)),
@@ -216,7 +222,7 @@ impl<'a, 's> Finder<'a, 's> {
             Err(error) => {
                 let lines = &self.section.lines[index..];
                 let valid = lines.partition_point(|line| line.number <= error.line).max(1);
-                self.not_json_until = index + valid;
+
                 let names_table =
                     |line: &Line<'_>| line.text.split('"').skip(1).step_by(2).any(sonic::is_table);
                 let is_json = |line: &&Line<'_>| {
@@ -399,6 +405,14 @@ fn named(text: &str) -> Option<&str> {
 /// What a running configuration prints before its name.
 fn is_preamble(text: &str) -> bool {
     ["!", "version ", "transceiver ", "service ", "no aaa"].iter().any(|start| text.starts_with(start))
+}
+
+/// Not a log's `[ 4.81]`, or Junos's `[edit]` and `{master:0}`.
+fn starts_json(text: &str) -> bool {
+    let follows = |bracket, next| {
+        text.strip_prefix(bracket).is_some_and(|rest| rest.is_empty() || rest.trim_start().starts_with(next))
+    };
+    follows('{', '"') || follows('[', '{')
 }
 
 fn starts_nvue_yaml(lines: &[Line<'_>]) -> bool {

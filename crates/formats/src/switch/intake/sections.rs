@@ -27,6 +27,7 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
     for line in document.lines() {
         let (stamp, text) = prefix::strip_decoration(line.text);
         let ran_date = current.command.starts_with("date");
+        let typing_at = current.is_typed.then_some(current.prompt);
         let mut next = |change: &dyn Fn(&mut Section<'_>)| {
             let lines = std::mem::take(&mut current.lines);
             if !lines.is_empty() {
@@ -35,10 +36,9 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
             change(&mut current);
         };
         if let Some((host, typed)) = typed_line(text) {
-            next(&|_| {});
             // What is typed at one switch goes on in one section.
-            if let Some(last) = sections.pop_if(|last| last.is_typed && last.prompt == host) {
-                current.lines = last.lines;
+            if typing_at != Some(host) {
+                next(&|_| {});
             }
             (current.prompt, current.command, current.is_typed) = (host, "", true);
             current.lines.push(Line { text: typed, ..line });
@@ -57,6 +57,7 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
         } else if let Some(title) = heading(text) {
             next(&|_| {});
             (current.prompt, current.command, current.heading) = (None, "", Some(title));
+            current.is_typed = false;
         } else {
             current.lines.push(Line { text, ..line });
         }

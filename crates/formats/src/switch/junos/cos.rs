@@ -11,7 +11,7 @@ use rocectl_model::{Dscp, Fact, Gap, Priority, PrioritySet};
 use super::scheduling;
 use super::tree::under;
 use crate::switch::notes::{Notes, derived, set};
-use crate::switch::parts::{only, pause_own_queues};
+use crate::switch::parts::pause_own_queues;
 use crate::switch::syntax::{Statement, after};
 
 /// What a port names. Each is a statement whose only word is the name.
@@ -368,7 +368,7 @@ impl Profile {
             if let Some(pcp) = pcps.find(|&pcp| leading(pcp).value() == Some(number)) {
                 class.priority = derived(leading(pcp), |_| Some(pcp));
             } else if class.no_drop.value() == Some(&true) {
-                class.priority = match own.filter(|&own| !only(own).intersection(self.pcps).is_empty()) {
+                class.priority = match own.filter(|&own| self.pcps.contains(own)) {
                     Some(own) => notes.assumed(
                         Some(own),
                         "a no-loss class is paused by the priority of its queue's number",

@@ -55,7 +55,7 @@ pub fn read(statements: &[Statement], also: &[&str], notes: &mut Notes) -> Switc
         }
         if !links.of(name).is_empty() && !name.contains('*') {
             port.frame_mtu =
-                or_default(&port.frame_mtu, &notes.if_whole(notes.assumed(1514, "the MTU is 1514")));
+                or_default(&port.frame_mtu, &notes.if_named(notes.assumed(1514, "the MTU is 1514")));
         }
         let overhead = Platform::Junos.frame_overhead();
         port.mtu = or_default(&port.mtu, &derived(&port.frame_mtu, |mtu| mtu.saturating_sub(overhead)));
@@ -80,9 +80,8 @@ fn per_port(
     let (ranges, links): (Vec<_>, Vec<_>) =
         links.iter().cloned().partition(|line| line.word(0) == "interface-range");
     let mut known = PerPort::new();
-    for lines in ranges.chunk_by(|a, b| a.word(1) == b.word(1)).filter(|_| ranges.len() < 100_000) {
-        let (members, _): (Vec<_>, Vec<_>) =
-            lines.iter().partition(|line| line.word(2).starts_with("member"));
+    for lines in ranges.chunk_by(|a, b| a.word(1) == b.word(1)) {
+        let members = lines.iter().filter(|line| line.word(2).starts_with("member"));
         let settings = ranges
             .iter()
             .filter(|line| line.word(1) == lines[0].word(1) && !line.word(2).starts_with("member"));

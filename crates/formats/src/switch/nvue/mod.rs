@@ -54,7 +54,11 @@ pub fn read(statements: &[Statement], also: &[&str], notes: &mut Notes) -> Switc
             switch.channels.entry(bond.to_owned()).or_insert_with(channel);
         }
         let mut profiles = Profiles::default();
-        for line in inherited.iter().filter(|line| line.word(0) != "description").chain(&own) {
+        // A bond forces its MTU on its members, and takes them down with it.
+        let is_forced =
+            |line: &&Statement| matches!(line.words()[..], ["link", "mtu", _] | ["link", "state", "down"]);
+        let offered = inherited.iter().filter(|line| line.word(0) != "description");
+        for line in offered.chain(&own).chain(inherited.iter().filter(is_forced)) {
             read_port_line(line, &mut port, &mut profiles, &qos, notes);
         }
         port.mtu = or_default(&port.mtu, &notes.by_default(9216, "the MTU is 9216"));
@@ -185,7 +189,7 @@ fn read_port_line(
         ["link", "speed", rate] => {
             port.speed = speed(rate).map_or_else(Fact::default, |rate| line.fact(rate))
         }
-        ["link", "state", state] if !port.is_shut_down() => port.enabled = line.fact(state != "down"),
+        ["link", "state", state] => port.enabled = line.fact(state != "down"),
         ["ip" | "ipv4", "address", ..] => port.mode = line.fact(PortMode::Routed),
         ["bridge", "domain", _, "access", _] => port.mode = line.fact(PortMode::Access),
         ["bridge", "domain", ..] if port.mode.known().is_none() => port.mode = line.fact(PortMode::Trunk),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{DEEPEST, Statement, SyntaxError};
+use super::{Budget, DEEPEST, Statement, SyntaxError};
 
 /// Reads the stanza that starts `text`, to the end of the line that closes it, and says how many bytes
 /// it took. Its statements lie under `parents`. Inactive ones are left out.
@@ -12,7 +12,13 @@ pub fn stanza(
     first_line: u32,
     parents: &[String],
 ) -> Result<(Vec<Statement>, usize), SyntaxError> {
-    let mut reader = Reader { source, path: parents.to_vec(), open: Vec::new(), statements: Vec::new() };
+    let mut reader = Reader {
+        source,
+        path: parents.to_vec(),
+        open: Vec::new(),
+        statements: Vec::new(),
+        budget: Budget::new(),
+    };
     let (mut words, mut line, mut at) = (Vec::new(), first_line, 0);
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];
@@ -24,7 +30,7 @@ pub fn stanza(
                 return Err(SyntaxError { line, reason: format!("it nests more than {DEEPEST} deep") });
             }
             '{' | '}' | ';' => {
-                reader.punctuate(c, std::mem::take(&mut words), line);
+                reader.punctuate(c, std::mem::take(&mut words), line)?;
                 1
             }
             '"' => {
@@ -62,10 +68,11 @@ struct Reader<'a> {
     /// For each open brace, the length of the path outside it.
     open: Vec<usize>,
     statements: Vec<Statement>,
+    budget: Budget,
 }
 
 impl Reader<'_> {
-    fn punctuate(&mut self, mark: char, words: Vec<&str>, line: u32) {
+    fn punctuate(&mut self, mark: char, words: Vec<&str>, line: u32) -> Result<(), SyntaxError> {
         let outside = self.path.len();
         let is_syntax = |word: &str| matches!(word, "[" | "]" | "replace:" | "protect:");
         let list_item = |word: &str| word.trim_start_matches('[').trim_end_matches(']').to_owned();
@@ -75,12 +82,16 @@ impl Reader<'_> {
                 .map(|&word| if is_pattern(word) { word.to_owned() } else { list_item(word) }),
         );
         if mark == '{' {
-            return self.open.push(outside);
+            self.open.push(outside);
+            return Ok(());
         }
         if !words.is_empty() && !self.path.iter().any(|word| word == "inactive:") {
-            self.statements.push(Statement::new(self.path.clone(), self.source, line, &words.join(" ")));
+            let statement = Statement::new(self.path.clone(), self.source, line, &words.join(" "));
+            self.budget.spend(&statement)?;
+            self.statements.push(statement);
         }
         self.path.truncate(if mark == '}' { self.open.pop().unwrap_or(outside) } else { outside });
+        Ok(())
     }
 }
 

@@ -55,6 +55,23 @@ pub struct SyntaxError {
 /// The deepest nesting that any syntax accepts.
 pub const DEEPEST: usize = 64;
 
+/// Bounds what the paths of a tree take in memory, since each repeats all its parents.
+pub struct Budget(usize);
+
+impl Budget {
+    pub const fn new() -> Self {
+        Self(256 << 20)
+    }
+
+    pub fn spend(&mut self, statement: &Statement) -> Result<(), SyntaxError> {
+        let cost = statement.words.iter().map(|word| word.len() + size_of::<String>()).sum();
+        let line = statement.origin.line().unwrap_or_default();
+        let refusal = || SyntaxError { line, reason: "its settings expand to more than 256 MiB".to_owned() };
+        self.0 = self.0.checked_sub(cost).ok_or_else(refusal)?;
+        Ok(())
+    }
+}
+
 /// Cuts a line where a secret may start. Only lines about ports and QoS are ever quoted; this covers
 /// descriptions, and lines that were run together.
 pub fn without_secret(text: &str) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_saphyr::granit_parser::{Event, Parser};
 
-use super::{DEEPEST, Statement, SyntaxError};
+use super::{Budget, DEEPEST, Statement, SyntaxError};
 
 enum Open {
     /// With the key whose value is being read, and its line.
@@ -19,6 +19,7 @@ enum Open {
 pub fn statements(source: &Arc<str>, text: &str, first_line: u32) -> Result<Vec<Statement>, SyntaxError> {
     let line_of = |line: usize| first_line.saturating_add((line as u32).saturating_sub(1));
     let (mut open, mut statements) = (Vec::new(), Vec::new());
+    let mut budget = Budget::new();
     for event in Parser::new_from_str(text) {
         let (event, span) = event
             .map_err(|error| SyntaxError { line: line_of(error.marker().line()), reason: error.info() })?;
@@ -49,7 +50,10 @@ pub fn statements(source: &Arc<str>, text: &str, first_line: u32) -> Result<Vec<
             Event::Alias { .. } => Some("*".to_owned()),
             _ => continue,
         };
-        statements.extend(leaf.map(|value| leaf_statement(source, &open, value, line)));
+        if let Some(statement) = leaf.map(|value| leaf_statement(source, &open, value, line)) {
+            budget.spend(&statement)?;
+            statements.push(statement);
+        }
         if let Some(Open::Mapping { key, .. }) = open.last_mut() {
             *key = None;
         }

@@ -84,7 +84,7 @@ nv set system hostname leaf-2",
         ["100", "30", "?"]
     );
     assert_eq!((names(&leaf, is_watched), dangling(&leaf)), (vec!["swp2"], vec![("gone", 1)]));
-    assert_eq!(shown(&leaf.ports[2].channel), "bond1");
+    assert_eq!([shown(&leaf.ports[2].channel), shown(&leaf.ports[2].mtu)], ["bond1", "4200"]);
 }
 
 #[test]
