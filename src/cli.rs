@@ -37,6 +37,7 @@ enum Command {
     Apply(commands::apply::Args),
     Confirm(commands::confirm::Args),
     Rollback(commands::rollback::Args),
+    Render(commands::render::Args),
     Adapt(commands::adapt::Args),
 
     // Observe
@@ -58,6 +59,7 @@ impl Cli {
             Command::Apply(args) => args.run(),
             Command::Confirm(args) => args.run(),
             Command::Rollback(args) => args.run(),
+            Command::Render(args) => args.run(),
             Command::Adapt(args) => args.run(),
             Command::Capture(args) => args.run(),
             Command::Diff(args) => args.run(),

@@ -10,6 +10,7 @@ pub mod explain;
 pub mod headroom;
 pub mod init;
 pub mod plan;
+pub mod render;
 pub mod rollback;
 pub mod show;
 pub mod sim;

@@ -6,6 +6,7 @@ mod diff;
 mod headroom;
 mod host_rules;
 mod live;
+mod render;
 mod rule_pages;
 mod saved_output;
 mod sim;

@@ -12,6 +12,7 @@ mod nvue;
 mod nxos;
 mod os10;
 mod parts;
+pub mod render;
 mod sonic;
 mod syntax;
 mod tables;

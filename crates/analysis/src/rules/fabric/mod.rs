@@ -7,7 +7,7 @@ mod ecn_after_pfc;
 mod headroom_exceeds_buffer;
 mod headroom_too_small;
 mod hop_lossy;
-mod judge;
+pub(super) mod judge;
 mod link_mtu_mismatch;
 mod link_pause_mismatch;
 mod link_pfc_mismatch;

@@ -1,8 +1,9 @@
 //! Differences from the intent that `check --intent` was given.
 
 mod host_drift;
+mod switch_drift;
 mod unexpected_version;
 
 use crate::engine::Rule;
 
-pub(super) const RULES: &[&Rule] = &[&host_drift::RULE, &unexpected_version::RULE];
+pub(super) const RULES: &[&Rule] = &[&host_drift::RULE, &switch_drift::RULE, &unexpected_version::RULE];

@@ -1,0 +1,156 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+use rocectl_formats::switch::expand_ports;
+use rocectl_formats::switch::render::{RenderError, Target, environment, render};
+use rocectl_model::intent::Intent;
+use rocectl_model::switch::Platform;
+use rocectl_model::{BitRate, Bytes};
+
+use crate::change::source::Source;
+use crate::options::Status;
+use crate::output;
+
+/// Write the switch configuration, or the job environment, that an intent calls for
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The intent, or `-` for standard input
+    #[arg(long, value_name = "FILE")]
+    intent: PathBuf,
+    #[arg(long)]
+    platform: Dialect,
+    /// The ports to configure, such as `swp1-32` or `Ethernet1/1-16,Ethernet1/49`
+    #[arg(long, value_name = "LIST")]
+    ports: Vec<String>,
+    /// The speed of those ports, for an intent with `ecn_by_speed`
+    #[arg(long, value_name = "RATE")]
+    speed: Option<BitRate>,
+    /// Leave out settings that the platform cannot express
+    #[arg(long, value_name = "SETTING", value_delimiter = ',')]
+    without: Vec<Setting>,
+    /// NVUE: the Cumulus Linux release, such as 5.12 [default: 5.15 or later for YAML]
+    #[arg(long, value_name = "VERSION", value_parser = release)]
+    release: Option<(u32, u32)>,
+    /// EOS: write `uc-tx-queue`, for ASICs with separate unicast queues
+    #[arg(long)]
+    unicast_queues: bool,
+    /// Junos: the buffer of one queue, of which ECN thresholds are a share
+    #[arg(long, value_name = "SIZE")]
+    queue_buffer: Option<Bytes>,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  rocectl render --intent roce.toml --platform nvue --ports swp1-32
+  rocectl render --intent roce.toml --platform sonic --ports Ethernet0,Ethernet8 -o roce.json
+  rocectl render --intent roce.toml --platform env > roce.env
+
+rocectl never logs in to a switch: review the text, and load it yourself.";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Dialect {
+    /// JSON for `config load`
+    Sonic,
+    /// `nv set` commands
+    Nvue,
+    /// YAML for `nv config patch`
+    NvueYaml,
+    /// Arista EOS commands
+    Eos,
+    /// Cisco NX-OS commands
+    Nxos,
+    /// `set` lines for `load set`
+    Junos,
+    /// Dell OS10 commands
+    Os10,
+    /// Variables for NCCL, UCX and NVSHMEM
+    Env,
+}
+
+/// Named as in the intent.
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Setting {
+    CableMetres,
+    Ecn,
+    GlobalPause,
+    Mtu,
+    PfcThreshold,
+    Watchdog,
+}
+
+fn release(text: &str) -> Result<(u32, u32), &'static str> {
+    let mut numbers = text.split('.').map(|number| number.parse().ok());
+    numbers.next().flatten().zip(numbers.next().flatten()).ok_or("expected a release such as 5.12")
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let mut intent = Source::read(&self.intent)?.intent;
+        self.without.iter().for_each(|setting| setting.remove_from(&mut intent));
+        let rendered = match self.platform.platform() {
+            Some(platform) => render(&intent, &self.target(platform)?),
+            None => environment(&intent),
+        };
+        let rendered = rendered.map_err(|error| match &error {
+            RenderError::Inexpressible { setting, .. } if Setting::from_str(setting, false).is_ok() => {
+                anyhow!("{error}. To write the rest and see to that yourself, add --without {setting}")
+            }
+            _ => error.into(),
+        })?;
+        rendered.warnings.iter().for_each(output::note);
+        match &self.output {
+            Some(path) => output::write_file(path, |file| Ok(file.write_all(rendered.text.as_bytes())?))?,
+            None => output::print(&rendered.text)?,
+        }
+        Ok(Status::Clean)
+    }
+
+    fn target(&self, platform: Platform) -> Result<Target> {
+        ensure!(!self.ports.is_empty(), "say which ports to configure, with --ports");
+        Ok(Target {
+            platform,
+            ports: expand_ports(&self.ports.join(",")).context("--ports")?,
+            speed: self.speed,
+            yaml: self.platform == Dialect::NvueYaml,
+            release: self.release,
+            unicast_queues: self.unicast_queues,
+            queue_buffer: self.queue_buffer,
+        })
+    }
+}
+
+impl Dialect {
+    const fn platform(self) -> Option<Platform> {
+        Some(match self {
+            Self::Sonic => Platform::Sonic,
+            Self::Nvue | Self::NvueYaml => Platform::Nvue,
+            Self::Eos => Platform::Eos,
+            Self::Nxos => Platform::Nxos,
+            Self::Junos => Platform::Junos,
+            Self::Os10 => Platform::Os10,
+            Self::Env => return None,
+        })
+    }
+}
+
+impl Setting {
+    fn remove_from(self, intent: &mut Intent) {
+        match self {
+            Self::CableMetres => intent.cable_metres = None,
+            Self::GlobalPause => intent.global_pause = None,
+            Self::Mtu => intent.mtu = None,
+            Self::Watchdog => intent.watchdog = None,
+            Self::PfcThreshold => intent.classes.iter_mut().for_each(|class| class.pfc_threshold = None),
+            Self::Ecn => intent
+                .classes
+                .iter_mut()
+                .for_each(|class| (class.ecn, class.ecn_by_speed) = Default::default()),
+        }
+    }
+}
