@@ -48,6 +48,13 @@ fn lines(changes: &Value) -> Vec<String> {
 }
 
 #[test]
+fn the_same_settings_saved_differently_are_no_change() {
+    let copy = edited(&[("", "\n", "\r\n")]);
+    let run = rocectl(&["diff", HEALTHY, copy.path().to_str().unwrap(), "--exit-code"]);
+    assert_eq!((run.code, run.stdout.as_str()), (0, "No differences on 8 devices.\n"));
+}
+
+#[test]
 fn one_change_on_every_host_is_one_entry() {
     let result = diff(HEALTHY, edited(&[("gpu", "mtu 9000", "mtu 1500")]).path());
     assert_eq!(lines(&result["changes"]), [r#"gpu-1 gpu-2 gpu-3 gpu-4: MTU "9000" "1500""#]);
@@ -55,6 +62,13 @@ fn one_change_on_every_host_is_one_entry() {
         (result["changes"][0]["evidence"].as_array().unwrap().len(), &result["one_sided"]),
         (2, &json!([]))
     );
+}
+
+#[test]
+fn changes_on_switches_name_their_ports() {
+    let run = rocectl(&["diff", HEALTHY, "examples/fabric/broken", "--exit-code"]);
+    assert_eq!(run.code, 1);
+    assert!(run.stdout.contains("spine-2 Ethernet2/1\n  PFC mode: on -> off\n"), "{}", run.stdout);
 }
 
 #[test]

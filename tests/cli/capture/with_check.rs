@@ -30,3 +30,9 @@ fn the_captured_marking_is_put_through_its_senders_settings() {
     let subject = &result["findings"][0]["subjects"][0];
     assert_eq!((subject["device"].as_str(), subject["port"].as_str()), (Some("gpu-3"), Some("ens1np0")));
 }
+
+#[test]
+fn with_no_host_a_capture_gives_the_switches_their_dscp() {
+    assert!(errors(&check("leaf-1.json", ROCE)).is_empty());
+    assert!(errors(&check("leaf-1.json", Tos(162))).contains(&"error hop-lossy".to_owned()));
+}
