@@ -15,7 +15,14 @@ from measure import ROCECTL, Command, compare, measure
 PACKETS = 500_000
 FLOWS = 64
 SNAP_LENGTH = 128
-FIELDS = ["ip.src", "ip.dst", "ip.dsfield", "infiniband.bth.opcode", "infiniband.bth.destqp", "infiniband.bth.psn"]
+FIELDS = [
+    "ip.src",
+    "ip.dst",
+    "ip.dsfield",
+    "infiniband.bth.opcode",
+    "infiniband.bth.destqp",
+    "infiniband.bth.psn",
+]
 WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, ACKNOWLEDGE = 6, 7, 8, 17
 
 
@@ -24,7 +31,9 @@ def frame(source: int, destination: int, number: int, opcode: int, queue_pair: i
     transport = struct.pack("!BBHII", opcode, 0, 0xFFFF, queue_pair, psn & 0xFFFFFF) + rest
     udp = struct.pack("!HHHH", 0xC000 + queue_pair, 4791, 8 + len(transport), 0)
     length = 28 + len(transport)
-    ip = struct.pack("!BBHHHBBHII", 0x45, 106, length, number & 0xFFFF, 0x4000, 64, 17, 0, source, destination)
+    ip = struct.pack(
+        "!BBHHHBBHII", 0x45, 106, length, number & 0xFFFF, 0x4000, 64, 17, 0, source, destination
+    )
     return struct.pack("!HIHIH", 0x200, destination, 0x200, source, 0x800) + ip + udp + transport
 
 
@@ -63,7 +72,11 @@ def main(tshark: str) -> int:
             write(path, packets, SNAP_LENGTH)
             cost = measure(ours)
             result = json.loads(cost.stdout)
-            assert (result["roce_packets"], len(result["flows"]), result["findings"]) == (packets, 2 * FLOWS, [])
+            assert (result["roce_packets"], len(result["flows"]), result["findings"]) == (
+                packets,
+                2 * FLOWS,
+                [],
+            )
             print(f"{packets} packets: at most {cost.peak_megabytes:.1f} MB, {cost.cpu_seconds:.2f} s")
             peaks.append(cost.peak_megabytes)
         met &= max(peaks) < 100 and peaks[0] <= 1.1 * peaks[1]
@@ -73,7 +86,9 @@ def main(tshark: str) -> int:
             mine, theirs = compare([ours, peer])
             assert theirs.stdout.count("\n") == json.loads(mine.stdout)["roce_packets"] == PACKETS
             ratio = theirs.cpu_seconds / mine.cpu_seconds
-            print(f"{label}: rocectl {mine.cpu_seconds:.3f} s, tshark {theirs.cpu_seconds:.1f} s, {ratio:.0f} times")
+            print(
+                f"{label}: {mine.cpu_seconds:.3f} s to tshark's {theirs.cpu_seconds:.1f} s, {ratio:.0f} times"
+            )
             met &= ratio >= 100
     return 0 if met else 1
 

@@ -13,6 +13,7 @@ use super::host::{Host, List};
 use super::ranges;
 
 const LARGEST_FILE: u64 = 32 << 20;
+const MOST_TITLE_LINES: usize = 10;
 const HEADINGS: [&str; 8] =
     ["host", "hosts", "hostname", "hostnames", "host name", "name", "node", "nodelist"];
 
@@ -26,14 +27,20 @@ pub fn read(path: &Path, hosts: &mut List) -> Result<()> {
 fn parse(text: &str, hosts: &mut List) -> Result<()> {
     let lines = (1..).zip(text.lines());
     let lines = lines.map(|(number, line)| (number, line.split('#').next().unwrap_or_default().trim()));
-    let mut lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(';')).peekable();
-    let table = lines.peek().and_then(|(_, heading)| Table::with_heading(heading));
+    let lines = lines.filter(|(_, line)| !line.is_empty());
+    // A spreadsheet may have a title above its heading.
+    let heading = lines.clone().take(MOST_TITLE_LINES).enumerate().find_map(|(index, (_, line))| {
+        Table::with_heading(line)
+            .filter(|table| index == 0 || table.separator.is_some())
+            .map(|table| (index + 1, table))
+    });
+    let (above, table) = heading.unzip();
     let mut in_host_section = true;
-    for (number, line) in lines.skip(table.is_some().into()) {
+    for (number, line) in lines.skip(above.unwrap_or(0)) {
         let line = table.as_ref().map_or(line, |table| table.name_in(line));
         if let Some(section) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             in_host_section = !section.ends_with(":vars") && !section.ends_with(":children");
-        } else if in_host_section {
+        } else if in_host_section && !line.starts_with(';') {
             parse_line(line, hosts).with_context(|| format!("line {number}"))?;
         }
     }
@@ -62,7 +69,10 @@ impl Table {
     }
 
     fn name_in<'a>(&self, line: &'a str) -> &'a str {
-        self.cells(line).nth(self.column).unwrap_or_default()
+        self.cells(line)
+            .nth(self.column)
+            .filter(|cell| !cell.eq_ignore_ascii_case("total"))
+            .unwrap_or_default()
     }
 }
 
@@ -124,6 +134,7 @@ mod tests {
             "127.0.0.1 localhost\n::1 ip6-localhost\n192.0.2.1 gpu1 gpu1.example\n192.0.2.2 gpu2",
             "ClusterName=a\nNodeName=DEFAULT CPUs=8\nNodeName=gpu[1-2] Gres=gpu:8\nPartitionName=p Nodes=ALL",
             "Rack;Hostname\n1;\"gpu1\"\n1;gpu2\n2;",
+            "sep=,\nHall 2,\nHost,GPUs\ngpu1,8\ngpu2,8\nTotal,16",
             "NAME   STATUS\ngpu1   Ready\ngpu2   Ready",
         ] {
             assert_eq!(names(text), ["gpu1", "gpu2"], "{text}");

@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2154
+#!/bin/sh
+# shellcheck disable=SC2154
 # Runs on the other host. The lines before it set its variables, and the job as "$@". After it on standard
 # input come the job's input and our binary; the stream then stays open, and its end stops the job.
 

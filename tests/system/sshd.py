@@ -20,7 +20,7 @@ def wait_until(condition, what, seconds=60):
 
 
 class Sshds:
-    """Each host has a folder, which is the working directory of its logins and holds their `tmp` and `bin`."""
+    """Each host has a folder, where its logins start and have their `tmp` and `bin`."""
 
     def __init__(self, folder):
         need(SSHD, "ssh", "ssh-keygen")
@@ -33,9 +33,9 @@ class Sshds:
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key, check=True)
         (folder / "known_hosts").write_text("fleet " + (folder / "host_key.pub").read_text())
         self.config.write_text(
-            f"HostName 127.0.0.1\nUser {getpass.getuser()}\nIdentityFile {folder}/user_key\nIdentitiesOnly yes\n"
+            f"HostName 127.0.0.1\nUser {getpass.getuser()}\nIdentityFile {folder}/user_key\n"
             f"IdentityAgent none\nHostKeyAlias fleet\nUserKnownHostsFile {folder}/known_hosts\n"
-            "KexAlgorithms curve25519-sha256\n"
+            "IdentitiesOnly yes\nKexAlgorithms curve25519-sha256\n"
         )
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)
@@ -54,7 +54,7 @@ class Sshds:
         keys = self.folder / "user_key.pub" if authorised else "none"
         (home / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{port}\nHostKey {self.folder}/host_key\nAuthorizedKeysFile {keys}\n"
-            f"PidFile none\nStrictModes no\nUsePAM yes\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+            "PidFile none\nStrictModes no\nUsePAM yes\nAuthenticationMethods publickey\n"
             f"SetEnv HOME={home}\nForceCommand sh {home}/login\n"
         )
         log = home / "log"

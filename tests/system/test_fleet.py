@@ -85,7 +85,7 @@ def test_redacted_files_do_not_name_their_hosts(sshds, tmp_path):
 
 def test_arguments_reach_the_host_as_they_are(sshds, tmp_path):
     home = rdma_host(sshds, "gpu1")
-    name = "it's $(touch ran); a \\ \"root\"\n!"
+    name = 'it\'s $(touch ran); a \\ "root"\n!'
     (home / "root").rename(home / name)
     result = rocectl("snapshot", "--hosts", "gpu1", "-o", tmp_path / "fleet", "--sysroot", name, *sshds.flags)
     assert result.returncode == 0, result.stderr
@@ -97,7 +97,10 @@ def test_another_architecture_needs_an_installed_binary(sshds, tmp_path):
     result, errors = collect(sshds, "power", tmp_path / "fleet")
     assert result.returncode == 2 and "s390x" in errors["power"] and "--remote-binary" in errors["power"]
     assert collect(sshds, "power", tmp_path / "fleet", "--remote-binary", ROCECTL)[1] == {"power": None}
-    assert "does not start" in collect(sshds, "power", tmp_path / "fleet", "--remote-binary", "absent")[1]["power"]
+    assert (
+        "does not start"
+        in collect(sshds, "power", tmp_path / "fleet", "--remote-binary", "absent")[1]["power"]
+    )
 
 
 def test_a_noexec_or_full_directory_is_named(sshds, tmp_path):
@@ -124,7 +127,9 @@ def test_sudo(sshds, tmp_path):
 
 def test_ctrl_c_leaves_nothing_running_or_stored(sshds, tmp_path):
     home = sshds.start("slow")
-    slow = program(home, "slow", '[ "$1" = --version ] && exit; echo $$ >pid.new; mv pid.new pid; exec sleep 100')
+    slow = program(
+        home, "slow", '[ "$1" = --version ] && exit; echo $$ >pid.new; mv pid.new pid; exec sleep 100'
+    )
     command = [ROCECTL, "snapshot", "--hosts", "slow", "-o", tmp_path / "fleet", "--remote-binary", slow]
     with subprocess.Popen([*command, *sshds.flags]) as process:
         wait_until((home / "pid").exists, "the job runs")

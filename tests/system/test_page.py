@@ -40,7 +40,13 @@ def open_page(folder, tmp_path):
     assert len(result.stdout) < 1_000_000 and "url(" not in result.stdout
     page = tmp_path / "report.html"
     page.write_text(result.stdout + PROBE)
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]
     flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path}/profile"]
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     browser = run("chromium", *flags, "--window-size=1200,900", "--dump-dom", page.as_uri())
@@ -79,7 +85,11 @@ def write_large_fabric(folder, faulty_host):
 def test_the_broken_example_marks_its_faulty_link(tmp_path):
     seen = open_page(EXAMPLES / "broken", tmp_path)
     report = json.loads(rocectl("check", EXAMPLES / "broken", "--format", "json").stdout)
-    assert (seen["verdict"], len(seen["findings"]), len(seen["boxes"])) == ("faults", len(report["findings"]), 8)
+    assert (seen["verdict"], len(seen["findings"]), len(seen["boxes"])) == (
+        "faults",
+        len(report["findings"]),
+        8,
+    )
     assert "leaf-2 swp32 – spine-2 Ethernet2/1" in seen["faulty_links"]
 
 

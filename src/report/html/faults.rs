@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use rocectl_analysis::topology::Topology;
-use rocectl_model::{Finding, Severity};
+use rocectl_analysis::topology::{End, Topology};
+use rocectl_model::{Finding, Severity, Subject};
 
 /// The greatest is the one to show: the most severe, and then the rarest, so that a fault on one link is
 /// not lost under a fault on all of them.
@@ -12,8 +12,15 @@ use rocectl_model::{Finding, Severity};
 pub struct Mark {
     pub severity: Severity,
     subjects: Reverse<usize>,
-    /// An index into the findings.
-    pub finding: usize,
+    /// Causes come before symptoms.
+    index: Reverse<usize>,
+}
+
+impl Mark {
+    /// The finding's place in the report, from 1.
+    pub fn number(self) -> usize {
+        self.index.0 + 1
+    }
 }
 
 pub struct Faults {
@@ -30,7 +37,7 @@ impl Faults {
             let mark = Some(Mark {
                 severity: finding.severity,
                 subjects: Reverse(finding.subjects.len()),
-                finding: index,
+                index: Reverse(index),
             });
             for subject in &finding.subjects {
                 for port in [None, subject.port.as_deref()] {
@@ -41,14 +48,10 @@ impl Faults {
         }
         let mark = |node: usize, port| {
             let name = Some(topology.nodes[node].name).filter(|name| !name.is_empty());
-            marks.get(&(name.unwrap_or(rocectl_model::Subject::UNKNOWN_DEVICE), port)).copied().flatten()
+            marks.get(&(name.unwrap_or(Subject::UNKNOWN_DEVICE), port)).copied().flatten()
         };
         let at_ends = |ends: [_; 2]| {
-            ends.into_iter()
-                .filter_map(|end: rocectl_analysis::topology::End| {
-                    mark(end.node, Some(topology.port_name(end)))
-                })
-                .max()
+            ends.into_iter().filter_map(|end: End| mark(end.node, Some(topology.port_name(end)))).max()
         };
         Self {
             nodes: (0..topology.nodes.len()).map(|node| mark(node, None)).collect(),

@@ -46,8 +46,8 @@ pub fn page(report: &Report, context: &Context<'_>, skipped: &[Skipped]) -> aska
     faulty.sort_by_key(|&(mark, _)| std::cmp::Reverse(mark));
     let faulty_links = faulty.iter().take(MOST_LISTED).map(|(mark, link)| FaultyLink {
         ends: link.ends.map(|end| topology.subject(end).to_string()),
-        number: mark.finding + 1,
-        finding: &report.findings[mark.finding],
+        number: mark.number(),
+        finding: &report.findings[mark.number() - 1],
     });
     let page = Page {
         report,
