@@ -2,14 +2,18 @@
 
 use std::net::IpAddr;
 
-use etherparse::{EtherType, IpNumber, LaxLinkExtSlice, LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use etherparse::{EtherType, IpNumber, UdpHeader};
 use rocectl_model::capture::{Address, Mac};
 use rocectl_model::{Priority, Tos};
 
+use super::ip::Ip;
 use super::{Pause, RocePacket, Transport, Vlan, array_at, lldp, pause, roce, u16_at, u24_at, u32_at};
 
 const ETHERNET: usize = 14;
 const VLAN_TAG: usize = 4;
+const VLAN_TYPES: [u16; 3] = [0x8100, 0x88a8, 0x9100];
+const IPV4: u16 = EtherType::IPV4.0;
+const IPV6: u16 = EtherType::IPV6.0;
 const VXLAN: usize = 8;
 /// The standard port, and Linux's older default.
 const VXLAN_PORTS: [u16; 2] = [4789, 8472];
@@ -57,7 +61,7 @@ pub enum Content<'a> {
 }
 
 /// Whatever may differ between two sightings of one packet.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Vantage {
     /// A cooked capture's interface index, or a mirror's sender and session.
     pub interface: u64,
@@ -65,6 +69,16 @@ pub struct Vantage {
     pub sender: Mac,
     pub vlan: Option<Vlan>,
     pub hop_limit: u8,
+}
+
+impl Vantage {
+    /// All of it in two words, which are much quicker to hash than its fields.
+    pub fn packed(self) -> (u64, u128) {
+        let ([a, b, c, d, e, f], outgoing) = (self.sender.0, self.outgoing.into());
+        let tag = self.vlan.map_or(0, |vlan| 1 << 16 | u32::from(vlan.pcp.get()) << 12 | u32::from(vlan.id));
+        let link = u64::from_le_bytes([a, b, c, d, e, f, self.hop_limit, outgoing]);
+        (self.interface, u128::from(tag) << 64 | u128::from(link))
+    }
 }
 
 /// What is still to be peeled.
@@ -80,6 +94,7 @@ enum Step<'a> {
     Inner(&'a [u8]),
 }
 
+#[inline]
 pub fn decode(link: LinkType, bytes: &[u8]) -> Decoded<'_> {
     let mut decoded = Decoded { content: Content::Other, vantage: Vantage::default(), tunnel: None };
     let mut layer = link_header(link, bytes, &mut decoded.vantage);
@@ -110,78 +125,55 @@ fn link_header<'a>(link: LinkType, bytes: &'a [u8], vantage: &mut Vantage) -> Op
             vantage.outgoing = *bytes.get(10)? == OUTGOING;
             (u16_at(bytes, 0)?, array_at(bytes, 12)?, 20)
         }
-        LinkType::RawIp => {
-            (if bytes.first()? >> 4 == 6 { EtherType::IPV6.0 } else { EtherType::IPV4.0 }, [0; 6], 0)
-        }
+        LinkType::RawIp => (if bytes.first()? >> 4 == 6 { IPV6 } else { IPV4 }, [0; 6], 0),
     };
     vantage.sender = Mac(sender);
     Some(Layer { ether_type, destination, payload: bytes.get(length..)? })
 }
 
+/// Takes the headers one at a time: etherparse's slicer for whole packets doubles the cost of each.
 fn peel<'a>(layer: &Layer<'a>, decoded: &mut Decoded<'a>) -> Option<Step<'a>> {
-    let sliced = LaxSlicedPacket::from_ether_type(EtherType(layer.ether_type), layer.payload);
-    let mut tags = sliced.link_exts.iter().filter_map(|extension| match extension {
-        LaxLinkExtSlice::Vlan(tag) => Some(tag),
-        _ => None,
-    });
-    let link_bytes = (ETHERNET + VLAN_TAG * tags.clone().count()) as u32;
-    // Switches act on the outermost tag.
-    decoded.vantage.vlan = tags.next().and_then(|tag| {
-        Some(Vlan {
-            id: tag.vlan_identifier().value(),
-            pcp: Priority::new(tag.priority_code_point().value())?,
-        })
-    });
-    let (source, destination, tos, identification, ip_bytes): (IpAddr, IpAddr, _, _, _) = match &sliced.net {
-        Some(LaxNetSlice::Ipv4(ip)) => {
-            let ip = ip.header();
-            decoded.vantage.hop_limit = ip.ttl();
-            let tos = Tos(ip.dcp().value() << 2 | ip.ecn().value());
-            (
-                ip.source_addr().into(),
-                ip.destination_addr().into(),
-                tos,
-                ip.identification(),
-                ip.total_len().into(),
-            )
-        }
-        Some(LaxNetSlice::Ipv6(ip)) => {
-            let ip = ip.header();
-            decoded.vantage.hop_limit = ip.hop_limit();
-            let ip_bytes = ip.header_len() as u32 + u32::from(ip.payload_length());
-            (ip.source_addr().into(), ip.destination_addr().into(), Tos(ip.traffic_class()), 0, ip_bytes)
-        }
-        _ => {
-            let payload = sliced.ether_payload()?;
-            return Some(Step::Done(match payload.ether_type.0 {
-                pause::ETHER_TYPE => Pause::parse(payload.payload).map_or(Content::Other, Content::Pause),
-                lldp::ETHER_TYPE => Content::Lldp(payload.payload),
-                roce::V1_ETHER_TYPE => {
-                    roce_v1(payload.payload, layer.destination, decoded.vantage, link_bytes)
-                        .map_or(Content::Unreadable, Content::Roce)
-                }
-                _ => Content::Other,
-            }));
-        }
-    };
-    let Some(TransportSlice::Udp(udp)) = &sliced.transport else {
-        let payload = sliced.ip_payload().filter(|payload| payload.ip_number == IpNumber::GRE)?;
-        return gre(payload.payload, source, &mut decoded.vantage).map(Step::Inner);
-    };
-    if VXLAN_PORTS.contains(&udp.destination_port()) {
-        decoded.tunnel = Some((u24_at(udp.payload(), 4)?, tos));
-        return udp.payload().get(VXLAN..).map(Step::Inner);
+    let (mut ether_type, mut payload) = (layer.ether_type, layer.payload);
+    decoded.vantage.vlan = None;
+    while VLAN_TYPES.contains(&ether_type) {
+        let tag = u16_at(payload, 0)?;
+        // Switches act on the outermost tag.
+        decoded.vantage.vlan.get_or_insert(Vlan { id: tag & 0xfff, pcp: Priority::new((tag >> 13) as u8)? });
+        (ether_type, payload) = (u16_at(payload, 2)?, &payload[VLAN_TAG..]);
     }
-    let packet = |transport| RocePacket {
-        vlan: decoded.vantage.vlan,
-        identification,
-        source_port: udp.source_port(),
-        frame_bytes: link_bytes + ip_bytes,
-        ..RocePacket::new(source, destination, tos, transport)
+    let link_bytes = (ETHERNET + layer.payload.len() - payload.len()) as u32;
+    let ip = match ether_type {
+        IPV4 => Ip::parse_v4(payload)?,
+        IPV6 => Ip::parse_v6(payload)?,
+        pause::ETHER_TYPE => return Pause::parse(payload).map(|pause| Step::Done(Content::Pause(pause))),
+        lldp::ETHER_TYPE => return Some(Step::Done(Content::Lldp(payload))),
+        roce::V1_ETHER_TYPE => {
+            let packet = roce_v1(payload, layer.destination, decoded.vantage, link_bytes);
+            return Some(Step::Done(packet.map_or(Content::Unreadable, Content::Roce)));
+        }
+        _ => return None,
     };
-    (udp.destination_port() == roce::UDP_PORT).then(|| {
-        Step::Done(Transport::parse(udp.payload()).map(packet).map_or(Content::Unreadable, Content::Roce))
-    })
+    decoded.vantage.hop_limit = ip.hop_limit;
+    if ip.protocol == IpNumber::GRE {
+        return gre(ip.payload, ip.source, &mut decoded.vantage).map(Step::Inner);
+    }
+    let port = u16_at(ip.payload, 2).filter(|_| ip.protocol == IpNumber::UDP)?;
+    let payload = ip.payload.get(UdpHeader::LEN..).unwrap_or_default();
+    if VXLAN_PORTS.contains(&port) {
+        decoded.tunnel = Some((u24_at(payload, 4)?, ip.tos));
+        return payload.get(VXLAN..).map(Step::Inner);
+    }
+    if port != roce::UDP_PORT {
+        return None;
+    }
+    let Some(transport) = Transport::parse(payload) else { return Some(Step::Done(Content::Unreadable)) };
+    Some(Step::Done(Content::Roce(RocePacket {
+        vlan: decoded.vantage.vlan,
+        identification: ip.identification,
+        source_port: u16_at(ip.payload, 0)?,
+        frame_bytes: link_bytes + ip.bytes,
+        ..RocePacket::new(ip.source, ip.destination, ip.tos, transport)
+    })))
 }
 
 fn roce_v1(bytes: &[u8], destination: Mac, vantage: Vantage, link_bytes: u32) -> Option<RocePacket> {

@@ -2,6 +2,7 @@
 
 mod cee;
 mod ieee;
+mod ip;
 mod layers;
 pub mod lldp;
 mod pause;

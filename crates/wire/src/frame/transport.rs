@@ -26,7 +26,7 @@ mod service {
     pub const EXTENDED_RELIABLE: u8 = 5;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Transport {
     pub opcode: u8,
     /// 24 bits, as is `psn`.
@@ -39,13 +39,24 @@ pub struct Transport {
 }
 
 /// An AETH's syndrome.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reply {
     Ack,
     ReceiverNotReady,
     SequenceError,
     /// With its code: 1 invalid request, 2 remote access error, 3 remote operational error.
     OtherNak(u8),
+}
+
+impl Reply {
+    fn syndrome(self) -> u8 {
+        match self {
+            Self::Ack => 0x1f,
+            Self::ReceiverNotReady => 0x20,
+            Self::SequenceError => 0x60,
+            Self::OtherNak(code) => 0x60 | code & 0x1f,
+        }
+    }
 }
 
 impl Transport {
@@ -60,6 +71,12 @@ impl Transport {
 
     pub fn cnp(destination_qp: u32) -> Self {
         Self::new(opcode::CNP, destination_qp, 0)
+    }
+
+    /// What tells it from the other packets to its queue pair, in one word.
+    pub fn packed(self) -> u64 {
+        u64::from(self.psn) << 16
+            | u64::from(u16::from_be_bytes([self.opcode, self.reply.map_or(0, Reply::syndrome)]))
     }
 
     pub fn is_cnp(self) -> bool {
@@ -98,6 +115,7 @@ impl Transport {
         self.opcode & 0x1f
     }
 
+    #[inline]
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         let mut header = Self::new(*bytes.first()?, u24_at(bytes, 5)?, u24_at(bytes, 9)?);
         // The low four bits are the header's version, and there has only ever been one.
@@ -126,13 +144,7 @@ impl Transport {
         bytes.push(0);
         bytes.extend(&self.psn.to_be_bytes()[1..]);
         if let Some(reply) = self.reply {
-            let syndrome = match reply {
-                Reply::Ack => 0x1f,
-                Reply::ReceiverNotReady => 0x20,
-                Reply::SequenceError => 0x60,
-                Reply::OtherNak(code) => 0x60 | code & 0x1f,
-            };
-            bytes.extend([syndrome, 0, 0, 0]);
+            bytes.extend([reply.syndrome(), 0, 0, 0]);
         }
         if let Some(length) = self.read_length {
             bytes.extend([0; RETH - size_of::<u32>()].into_iter().chain(length.to_be_bytes()));

@@ -1,5 +1,6 @@
 //! Tells a packet that was captured twice from one that was sent twice.
 
+use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashMap;
@@ -40,12 +41,16 @@ impl Copies {
         is_copy: impl FnOnce(&Original) -> bool,
     ) -> Option<Original> {
         let hasher = FixedState::default();
-        let (key, vantage) = (hasher.hash_one(identity), hasher.hash_one(sighting.vantage) as u32);
+        let (key, vantage) = (hasher.hash_one(identity), hasher.hash_one(sighting.vantage.packed()) as u32);
         if self.recent.len() >= GENERATION {
             std::mem::swap(&mut self.recent, &mut self.older);
             self.recent.clear();
         }
-        let earlier = self.recent.get(&key).or_else(|| self.older.get(&key)).copied();
+        let entry = self.recent.entry(key);
+        let earlier = match &entry {
+            Entry::Occupied(known) => Some(*known.get()),
+            Entry::Vacant(_) => self.older.get(&key).copied(),
+        };
         let original = earlier.filter(|original| {
             original.time_ns.abs_diff(sighting.time_ns) <= LONGEST_LAG_NS
                 && (!original.vantages.contains(&vantage) || is_copy(original))
@@ -59,7 +64,7 @@ impl Copies {
             },
             None => Original { time_ns: sighting.time_ns, marked, doubled: false, vantages: [vantage; _] },
         };
-        self.recent.insert(key, remembered);
+        entry.insert_entry(remembered);
         original
     }
 }

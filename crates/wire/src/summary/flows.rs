@@ -1,8 +1,10 @@
 //! Sorts packets into flows, and matches acknowledgements and CNPs with the flow that they are about.
 
+use std::net::IpAddr;
+
 use foldhash::HashMap;
 use rocectl_model::Tos;
-use rocectl_model::capture::{Address, Capture, Ecn, Flow};
+use rocectl_model::capture::{Address, Capture, Ecn, Flow, Mac};
 
 use super::Sighting;
 use super::copies::{Copies, Original};
@@ -20,7 +22,7 @@ type Direction = (Address, Address, Option<u32>);
 #[derive(Default)]
 pub struct Flows {
     all: Vec<State>,
-    by_queue_pair: HashMap<(Direction, u32), usize>,
+    by_queue_pair: HashMap<(u128, u128, u64), usize>,
     by_direction: HashMap<Direction, Vec<usize>>,
     copies: Copies,
     /// When the latest NAK of any flow was seen.
@@ -47,7 +49,7 @@ impl Flows {
         };
 
         let state = &mut self.all[index];
-        let identity = (index, transport.opcode, transport.psn, transport.reply, packet.identification);
+        let identity = (transport.packed(), (index as u64) << 16 | u64::from(packet.identification));
         let is_copy = |original: &Original| state.is_copy(packet, sighting, original, self.nak_time_ns);
         let original = self.copies.original_of(identity, sighting, marked, is_copy);
         // A switch may mark a packet between two sightings of it.
@@ -77,7 +79,7 @@ impl Flows {
     }
 
     fn index_of(&mut self, direction: Direction, packet: &RocePacket, sighting: Sighting) -> Option<usize> {
-        let key = (direction, packet.transport.destination_qp);
+        let key = flow_key(direction, packet.transport.destination_qp);
         let known = self.by_queue_pair.get(&key).copied();
         if known.is_some() || self.all.len() == MOST_FLOWS {
             return known;
@@ -131,6 +133,19 @@ impl Flows {
     pub fn finish(self, end_ns: u64) -> Vec<Flow> {
         self.all.into_iter().map(|state| state.finish(end_ns)).collect()
     }
+}
+
+/// Three words, which are much quicker to hash than the addresses as they are.
+fn flow_key((source, destination, vni): Direction, queue_pair: u32) -> (u128, u128, u64) {
+    let number = |address| match address {
+        Address::Ip(IpAddr::V4(address)) => address.to_ipv6_mapped().to_bits(),
+        Address::Ip(IpAddr::V6(address)) => address.to_bits(),
+        // In the multicast range, which no IP source is.
+        Address::Mac(Mac([a, b, c, d, e, f])) => {
+            u128::MAX << 64 | u128::from(u64::from_be_bytes([0, 0, a, b, c, d, e, f]))
+        }
+    };
+    (number(source), number(destination), u64::from(vni.unwrap_or(u32::MAX)) << 32 | u64::from(queue_pair))
 }
 
 fn count_signals(transport: Transport, totals: &mut Capture) {

@@ -44,6 +44,10 @@ impl Sequence {
     pub fn add(&mut self, request: Transport) -> Arrival {
         let position = self.position(request.psn);
         let step = position - self.highest;
+        if step == 1 {
+            (self.highest, self.read) = (position, read_of(request));
+            return Arrival::InOrder;
+        }
         if step.abs() > LONGEST_JUMP + self.read_spans().max().unwrap_or(0) {
             *self = Self::new(request);
             return Arrival::InOrder;
