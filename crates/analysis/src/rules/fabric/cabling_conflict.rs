@@ -20,7 +20,9 @@ This is a warning. Move the cable, or correct the source that is wrong.
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let topology = &context.network.topology;
-    for disagreement in &topology.disagreements {
+    // A moved cable contradicts every document alike.
+    let mut reported = foldhash::HashSet::default();
+    for disagreement in topology.disagreements.iter().filter(|it| reported.insert(it.port)) {
         let link = &topology.links[disagreement.believed];
         let cause = match (link.source, disagreement.source) {
             (believed, other) if believed == other => format!("A port has two peers in {believed}."),

@@ -1,4 +1,4 @@
-use rocectl_model::switch::{Congestion, Fix, Loss, Packet, PfcMode, Protection, Switch};
+use rocectl_model::switch::{Congestion, Fix, Loss, Packet, PfcMode, Protection, Switch, Treatment};
 use rocectl_model::{Gap, Priority, PrioritySet, Severity, Subject};
 
 use super::judge::{each_port, unknown_on, worst};
@@ -72,7 +72,7 @@ fn judge(network: &Network<'_>, roce: &RocePort<'_>, packet: Packet) -> Outcome 
         (Protection::Lossy(loss), origin) => (loss, origin),
         (Protection::Lossless | Protection::IfNegotiated, _) => return Ok(Verdict::Pass),
     };
-    if !network.uses_pfc && treatment.congestion().is_ok_and(|it| matches!(it.value, Congestion::Mark(_))) {
+    if is_lossy_by_design(network, treatment, packet) {
         return lossy_by_design().quote([origin]).into();
     }
     let own = treatment.priority().ok().and_then(|priority| priority.value);
@@ -125,9 +125,16 @@ fn with_remedy(
         _ => roce.fix(fault, &format!("Give RoCE priority {wanted}"), Fix::Classify(packet.dscp, wanted)),
     };
     if lacks_pfc {
-        fault = roce.fix(fault, "Turn PFC on", Fix::Pfc(paused.with(wanted)));
+        fault = roce.fix(fault, "Enable PFC", Fix::Pfc(paused.with(wanted)));
     }
     fault
+}
+
+/// Some platforms mark ECN in the default queue unasked, so RoCE must also have been given a class.
+fn is_lossy_by_design(network: &Network<'_>, treatment: Treatment<'_>, packet: Packet) -> bool {
+    !network.uses_pfc
+        && treatment.congestion().is_ok_and(|congestion| matches!(congestion.value, Congestion::Mark(_)))
+        && (packet.pcp.is_some() || treatment.ingress.qos.classifier.uses_dscp() == Some(true))
 }
 
 fn lossy_by_design() -> Fault {
@@ -151,7 +158,7 @@ fn judge_without_pfc(network: &Network<'_>, node: usize, switch: &Switch) -> Out
     }
     let &packet = network.traffic(node).packets.first().ok_or_else(dscp_unknown)?;
     let treatment = port.treatment(packet);
-    if !network.uses_pfc && treatment.congestion().is_ok_and(|it| matches!(it.value, Congestion::Mark(_))) {
+    if is_lossy_by_design(network, treatment, packet) {
         return lossy_by_design().cite_fact(&port.pfc.mode).into();
     }
     // Beside switches that have PFC, it may be one for management.

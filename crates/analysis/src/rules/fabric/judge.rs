@@ -148,7 +148,7 @@ pub fn unknown_at(side: Side<'_>, what: &str, ask: Ask, gap: &Gap) -> Undecided 
     }
 }
 
-/// Adds advice such as `Turn PFC on`, with the platform's commands where we know them.
+/// Adds advice such as `Enable PFC`, with the platform's commands where we know them.
 pub fn with_fix(fault: Fault, advice: &str, switch: &Switch, port: &SwitchPort, fix: Fix) -> Fault {
     let device = Subject::device(&switch.name);
     match switch.spell(port, fix).filter(|commands| !commands.is_empty()) {

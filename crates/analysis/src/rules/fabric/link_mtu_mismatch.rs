@@ -25,6 +25,8 @@ hosts' is normal, and so are different jumbo sizes that both fit the hosts. The 
 
 /// RoCE's largest payload.
 const LARGEST_ROCE_MTU: u32 = 4096;
+/// What hosts use. Vendors' own largest sizes are all above it, and all differ.
+const USUAL_JUMBO_MTU: u32 = 9000;
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let network = &context.network;
@@ -89,14 +91,15 @@ fn judge(network: &Network<'_>, link: &RoceLink<'_>, blame: &mut Blame) -> Outco
                 "The MTU is {} and the peer's is {}, so larger packets are dropped.",
                 mtu.value, far.value
             );
-            (if stops_roce { Severity::Error } else { Severity::Warning }, cause, None)
+            let risk = if mtu.value >= USUAL_JUMBO_MTU { Severity::Info } else { Severity::Warning };
+            (if stops_roce { Severity::Error } else { risk }, cause, None)
         }
         _ => {
             *blame = Blame::One(other);
             return read(other).map(|_| Verdict::Pass);
         }
     };
-    let wanted = known[other].into_iter().chain(larger).map(|mtu| mtu.value).max().unwrap_or(9000);
+    let wanted = known[other].into_iter().chain(larger).map(|mtu| mtu.value).max().unwrap_or(USUAL_JUMBO_MTU);
     let fault =
         Fault::new(severity, cause).detail(format!("The peer is {}.", link.sides[other].subject())).cite(mtu);
     let fault = fault.quote(larger.or(known[other]).map(|mtu| &mtu.origin));

@@ -44,7 +44,7 @@ fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
         };
         let fault = Fault::warning(cause).detail(format!("The peer is {}.", far.subject()));
         let fault = fault.cite_fact(near.pause()).cite_fact(far.pause());
-        return with_fix_at(fault, "Turn global pause off", near, Fix::GlobalPauseOff).into();
+        return with_fix_at(fault, "Disable global pause", near, Fix::GlobalPauseOff).into();
     }
     Ok(if pauses == [None::<Pause>; 2] { Verdict::NotApplicable } else { Verdict::Pass })
 }

@@ -66,13 +66,14 @@ fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
             *blame = Blame::One(side);
             let fault =
                 Fault::error("PFC for RoCE is on at only one end of the link, so it is lossy both ways.");
-            with_fix_at(fault, "Turn PFC on", link.sides[side], Fix::Pfc(sets[1 - side].value))
+            with_fix_at(fault, "Enable PFC", link.sides[side], Fix::Pfc(sets[1 - side].value))
         }
         None if common.is_empty() => {
             Fault::error("The ends of a link have no PFC priority in common, so nothing is lossless.")
                 .advise("Use the same PFC priorities at both ends.")
         }
         None => {
+            *blame = (0..2).find(|&side| sets[1 - side].value == common).map_or(Blame::Both, Blame::One);
             let severity =
                 if link.sides.iter().any(|side| side.is_nic()) { Severity::Info } else { Severity::Warning };
             Fault::new(

@@ -37,7 +37,7 @@ fn judge(roce: &RocePort<'_>, _: Packet, treatment: Treatment<'_>) -> Outcome {
         .cite(watchdog)
     };
     let Some(settings) = watchdog.value else {
-        return roce.fix(fault("is off"), "Turn it on", Fix::Watchdog).into();
+        return roce.fix(fault("is off"), "Enable it", Fix::Watchdog).into();
     };
     match settings.priorities.zip(priority) {
         Some((watched, priority)) if !watched.contains(priority) => {

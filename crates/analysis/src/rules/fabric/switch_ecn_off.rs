@@ -32,7 +32,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             roce.name_of(packet)
         );
         let fault = if roce.knows_dscp { Fault::error(cause) } else { Fault::warning(cause) };
-        roce.fix(fault.cite(congestion), "Turn ECN on", usual_ecn(queue)).into()
+        roce.fix(fault.cite(congestion), "Enable ECN", usual_ecn(queue)).into()
     });
 }
 
