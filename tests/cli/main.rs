@@ -3,12 +3,17 @@
 mod capture;
 mod diagnosis;
 mod diff;
+mod fabric;
+mod fabric_corpus;
+mod generated;
 mod headroom;
 mod host_rules;
 mod live;
+mod planted_faults;
 mod render;
 mod rule_pages;
 mod saved_output;
 mod sim;
 mod support;
 mod tool_output;
+mod trace;
