@@ -49,9 +49,7 @@ pub fn switch(name: String, pieces: &[Piece], unread: &mut Vec<Unread>) -> Optio
                     "this looks like a switch's configuration, but nothing in it says which platform's"
                         .to_owned()
                 }
-                _ => format!(
-                    "this is a configuration for {platform}, which rocectl cannot read yet; its settings are unknown"
-                ),
+                _ => format!("this is a configuration for {platform}, which rocectl cannot read yet"),
             };
             notes.report(&piece.start, &reason);
             Switch::default()

@@ -3,6 +3,8 @@
 use rocectl_model::Origin;
 use rocectl_model::switch::Platform;
 
+use super::boundaries::{by_switch, is_preamble, named};
+use super::command::{filters, subject};
 use super::sections::Section;
 use super::{Content, Piece, detect};
 use crate::switch::sonic::headroom_table::HeadroomRow;
@@ -103,26 +105,13 @@ pub fn pieces(section: &Section<'_>, pieces: &mut Vec<Piece>, taken: &mut Vec<u3
         .take(8)
         .find_map(|line| line.text.strip_prefix('!')?.trim_start().strip_prefix("Command: "));
     let command = echoed.unwrap_or(section.command);
-    let is_filtered = command.contains('|') && !command.contains("display") && !command.contains("no-more")
-        || is_show_configuration(command) && subject(command).next().is_some();
+    let is_filtered = filters(command);
     pieces.extend(finder.finish().into_iter().map(|piece| Piece {
         prompt: section.prompt.map(str::to_owned),
         heading: section.heading.map(str::to_owned),
         is_filtered,
         ..piece
     }));
-}
-
-fn is_show_configuration(command: &str) -> bool {
-    let mut words = command.split(' ');
-    words.next().is_some_and(|verb| verb.starts_with("sh"))
-        && words.next().is_some_and(|word| word.starts_with("ru") || word.starts_with("conf"))
-}
-
-/// The part of the configuration that a `show` command asks for.
-fn subject(command: &str) -> impl Iterator<Item = &str> {
-    let words = command.split(['|', '>']).next().unwrap_or_default().split_whitespace().skip(1);
-    words.filter(|word| !["ru", "conf", "all", "sanitized"].iter().any(|start| word.starts_with(start)))
 }
 
 impl<'a, 's> Finder<'a, 's> {
@@ -375,36 +364,6 @@ impl<'a, 's> Finder<'a, 's> {
             self.found.push(Piece { hostname: part.iter().find_map(hostname).map(str::to_owned), ..piece });
         }
     }
-}
-
-/// Parts configurations that follow one another. `start` says where the one that is named at an index begins.
-fn by_switch<T>(
-    items: &[T],
-    name: impl Fn(&T) -> Option<&str>,
-    start: impl Fn(&[T], usize) -> usize,
-) -> Vec<&[T]> {
-    let (mut parts, mut from, mut current) = (Vec::new(), 0, None);
-    for (index, name) in items.iter().enumerate().filter_map(|(index, item)| Some((index, name(item)?))) {
-        if let Some((earlier, _)) = current.replace((index, name)).filter(|&(_, other)| other != name) {
-            let cut = start(items, index).max(earlier + 1);
-            parts.push(&items[from..cut]);
-            from = cut;
-        }
-    }
-    parts.push(&items[from..]);
-    parts.retain(|part| !part.is_empty());
-    parts
-}
-
-fn named(text: &str) -> Option<&str> {
-    let mut words = text.split_whitespace();
-    words.next().filter(|word| matches!(*word, "hostname" | "switchname" | "sysname"))?;
-    words.next().filter(|_| words.next().is_none()).map(|name| name.trim_matches('"'))
-}
-
-/// What a running configuration prints before its name.
-fn is_preamble(text: &str) -> bool {
-    ["!", "version ", "transceiver ", "service ", "no aaa"].iter().any(|start| text.starts_with(start))
 }
 
 /// Not a log's `[ 4.81]`, or Junos's `[edit]` and `{master:0}`.

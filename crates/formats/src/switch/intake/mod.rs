@@ -1,6 +1,8 @@
 //! From files as people save them to one list of pieces for each switch.
 
 mod assemble;
+mod boundaries;
+mod command;
 mod detect;
 mod find;
 mod naming;

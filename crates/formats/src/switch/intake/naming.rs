@@ -209,7 +209,8 @@ impl Known {
         let by_context = || {
             let by_folder =
                 || self.mentioned(folders().next()?).or_else(|| only(self.in_folder.get(folder)?));
-            let joins = !is_whole(piece) && own.as_ref().is_none_or(|word| !is_numbered(word));
+            let joins = !is_whole(piece)
+                && own.as_ref().is_none_or(|word| !is_numbered(word) && !piece.is_configuration());
             let in_own_folder = folders().next().is_some_and(|name| self.names.contains_key(&key(name)));
             let anywhere = || {
                 only(&self.everywhere).filter(|_| {
@@ -294,7 +295,7 @@ fn separate_rivals(
         } else {
             switches.push((format!("{name}@{}", origin.source()), vec![rival]));
             format!(
-                "{source} has the same host name, so this configuration was checked as a switch of its own"
+                "this configuration has the host name of {source}, and was checked as a switch of its own"
             )
         };
         unread.push(Unread { device: name.clone(), origin, reason });

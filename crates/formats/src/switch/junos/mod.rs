@@ -1,5 +1,6 @@
 //! Junos. Braces and `set` lines both arrive here as paths that start with a verb.
 
+mod bindings;
 mod cos;
 mod scheduling;
 mod tree;
@@ -12,7 +13,8 @@ use super::notes::{Notes, Shared, derived, or_default};
 use super::parts::{PerPort, fits, speed};
 use super::syntax::ranges::expand_ports;
 use super::syntax::{Statement, after, percent, without_secret};
-use cos::{Bindings, ClassOfService};
+use bindings::Bindings;
+use cos::ClassOfService;
 use tree::under;
 
 pub fn hostname(statement: &Statement) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! NVIDIA Cumulus Linux 5. Its YAML and its `nv set` lines spell the same tree, so both arrive here as
 //! paths that start with `set` or `unset`.
 
+mod profile;
 mod qos;
 
 use std::collections::BTreeMap;

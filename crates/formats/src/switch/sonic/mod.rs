@@ -3,6 +3,7 @@
 mod database;
 pub mod headroom_table;
 mod ports;
+mod profiles;
 mod qos;
 
 use rocectl_model::switch::{Amount, Pool, Switch, SwitchSystem};

@@ -1,0 +1,21 @@
+//! What the command above a configuration says about it.
+
+/// Whether it prints only a part of the configuration.
+pub fn filters(command: &str) -> bool {
+    const FILTERS: [&str; 8] = ["sec", "in", "ex", "beg", "grep", "egrep", "match", "find"];
+    let mut stages = command.split('|').skip(1).map(str::trim_start);
+    stages.any(|stage| FILTERS.iter().any(|start| stage.starts_with(start)))
+        || (is_show_configuration(command) && subject(command).next().is_some())
+}
+
+fn is_show_configuration(command: &str) -> bool {
+    let mut words = command.split(' ');
+    words.next().is_some_and(|verb| verb.starts_with("sh"))
+        && words.next().is_some_and(|word| word.starts_with("ru") || word.starts_with("conf"))
+}
+
+/// The part of the configuration that a `show` command asks for.
+pub fn subject(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(['|', '>']).next().unwrap_or_default().split_whitespace().skip(1);
+    words.filter(|word| !["ru", "conf", "all", "sanitized"].iter().any(|start| word.starts_with(start)))
+}
