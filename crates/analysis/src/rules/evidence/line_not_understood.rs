@@ -19,9 +19,16 @@ worth reporting.",
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
     for unread in &context.fabric.unread {
-        let fault = Fault::warning(format!("Not understood, so what it sets is unknown: {}.", unread.reason))
-            .quote([&unread.origin])
-            .advise("Save the output again, whole and without line wrapping.");
+        // A remark about a whole file quotes nothing, and saving it again may not help.
+        let fault = if unread.origin.text().is_empty() {
+            Fault::warning(format!("Not used as given: {}.", unread.reason)).advise(
+                "Give one whole configuration for each switch, in a form that docs/switches.md lists.",
+            )
+        } else {
+            Fault::warning(format!("Not understood, so what it sets is unknown: {}.", unread.reason))
+                .advise("Save the output again, whole and without line wrapping.")
+        };
+        let fault = fault.quote([&unread.origin]);
         recorder.record(Subject::device(&unread.device), fault.into());
     }
 }
