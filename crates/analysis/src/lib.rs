@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod engine;
+mod job;
 pub mod network;
 pub mod plan;
 pub mod port;

@@ -70,7 +70,7 @@ impl Collector {
         }
         let mut output = SavedOutput::new(source);
         let mut lines = LineStream::new(start.as_slice().chain(input), &start);
-        lines.for_each(|number, line| output.push(number, &clean(line)))?;
+        lines.for_each(|number, line| output.push_raw(number, line))?;
         Ok(self.add_output(output, lines.guessed_encoding()))
     }
 
@@ -119,6 +119,7 @@ impl Collector {
         self.add_unread(unread);
         let hosts: BTreeMap<String, Host> = join::hosts(self.fragments);
         let mut hosts: Vec<Host> = hosts.into_values().map(join::devices).collect();
+        crate::job::share(&mut hosts);
         hosts.sort_by(|a, b| rocectl_model::text::natural_order(&a.name, &b.name));
         Fabric { hosts, switches, cables: self.cables, unread: self.unread, ..Fabric::default() }
     }

@@ -9,6 +9,7 @@ pub mod text;
 pub mod transcript;
 
 mod collector;
+mod job;
 mod join;
 mod saved_output;
 

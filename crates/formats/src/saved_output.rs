@@ -7,9 +7,10 @@ use rocectl_model::host::Host;
 
 use crate::host::files::File;
 use crate::host::sheet::Sheet;
+use crate::job::{Chatter, HostKey, JobReader};
 use crate::join::Fragment;
 use crate::names;
-use crate::text::Line;
+use crate::text::{Line, clean};
 use crate::transcript::{Block, Invocation, Session, parse_command_line, split_host_prefix};
 
 /// How much text is held before it is read. Output that straddles the cut is read in two parts.
@@ -20,8 +21,9 @@ const DEEPEST_PREFIX: usize = 2;
 pub(crate) struct SavedOutput {
     source: String,
     session: Session,
-    /// By heading and host name.
-    hosts: BTreeMap<(Option<String>, String), Host>,
+    hosts: BTreeMap<HostKey, Host>,
+    job: JobReader,
+    chatter: Chatter,
     unread: Vec<Unread>,
     dcb_converts_rates: bool,
 }
@@ -42,6 +44,8 @@ impl SavedOutput {
             source: source.to_owned(),
             session,
             hosts: BTreeMap::new(),
+            job: JobReader::new(source),
+            chatter: Chatter::default(),
             unread: Vec::new(),
             dcb_converts_rates: false,
         }
@@ -53,8 +57,33 @@ impl SavedOutput {
         output
     }
 
+    /// Takes a line as it was saved. Those of a long job log are not worth cleaning first.
+    pub fn push_raw(&mut self, number: u32, line: &str) {
+        if !self.takes_nccl_line(number, line) {
+            self.push(number, &clean(line));
+        }
+    }
+
+    fn takes_nccl_line(&mut self, number: u32, line: &str) -> bool {
+        let is_taken = self.job.take_nccl_line(number, line);
+        if is_taken {
+            self.chatter.count_nccl_line();
+        }
+        is_taken
+    }
+
     /// Takes a cleaned line.
     pub fn push(&mut self, number: u32, line: &str) {
+        if self.takes_nccl_line(number, line) {
+            return;
+        }
+        if !self.chatter.includes(line) {
+            self.push_to_session(number, line);
+        }
+        self.job.read(number, line, self.session.current());
+    }
+
+    fn push_to_session(&mut self, number: u32, line: &str) {
         // Tools indent what belongs to the line above, so an unindented line is a safe place to cut.
         let size = self.session.size();
         if size > 2 * WINDOW || size > WINDOW && !line.contains('\t') && !line.starts_with(' ') {
@@ -65,6 +94,9 @@ impl SavedOutput {
 
     pub fn finish(mut self) -> (Vec<Fragment>, Vec<Unread>) {
         self.flush();
+        for (key, host) in self.job.finish() {
+            self.hosts.entry(key).and_modify(|known| known.absorb(&host)).or_insert(host);
+        }
         let source = self.source;
         let fragments = self.hosts.into_iter().map(|((heading, _), host)| Fragment {
             source: source.clone(),
@@ -77,6 +109,7 @@ impl SavedOutput {
     fn flush(&mut self) {
         for block in self.session.drain() {
             self.read_block(&block, 0);
+            self.chatter.learn(block.lines());
         }
     }
 
@@ -107,7 +140,9 @@ impl SavedOutput {
         let mut left = sheet.lines().map(|line| line.number).peekable();
         let is_recognised = sheet.is_recognised;
         self.unread.extend(sheet.unread.drain(..).take(100usize.saturating_sub(self.unread.len())));
-        let rest = lines.into_iter().filter(|line| left.next_if_eq(&line.number).is_some()).collect();
+        let (rest, read): (Vec<_>, Vec<_>) =
+            lines.into_iter().partition(|line| left.next_if_eq(&line.number).is_some());
+        self.chatter.note_read(&read);
         drop(left);
         if was_known || is_recognised {
             self.hosts.insert(key, host);

@@ -9,6 +9,7 @@ pub mod finding;
 pub mod headroom;
 pub mod host;
 pub mod intent;
+pub mod job;
 pub mod origin;
 pub mod plan;
 pub mod raw;

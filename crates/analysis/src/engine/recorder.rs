@@ -18,6 +18,7 @@ pub struct Recorder {
     undecided: BTreeMap<String, (Vec<Subject>, Lines)>,
     /// Subjects on which another finding already explains this rule's.
     explained: HashSet<Subject>,
+    causes: Vec<&'static str>,
 }
 
 struct Folded {
@@ -28,8 +29,13 @@ struct Folded {
 }
 
 impl Recorder {
-    pub(super) fn new(explained: HashSet<Subject>) -> Self {
-        Self { explained, ..Self::default() }
+    pub(super) fn new(explained: HashSet<Subject>, causes: Vec<&'static str>) -> Self {
+        Self { explained, causes, ..Self::default() }
+    }
+
+    /// The rules in `explained_by` that found an error on any subject. A job fails on other hosts than the faulty one.
+    pub fn causes(&self) -> &[&'static str] {
+        &self.causes
     }
 
     pub fn record(&mut self, subject: Subject, outcome: Outcome) {

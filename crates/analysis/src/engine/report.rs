@@ -76,7 +76,12 @@ pub fn run<'r>(context: &Context<'_>, rules: impl Iterator<Item = &'r Rule>) -> 
             .filter(|cause| cause.severity > Severity::Info)
             .flat_map(|cause| cause.subjects.clone())
             .collect();
-        let (passed, findings, questions) = judge(rule, context, Recorder::new(explained)).finish(rule.id);
+        let found_error = |id: &&str| {
+            report.findings.iter().any(|finding| finding.rule == *id && finding.severity == Severity::Error)
+        };
+        let recorder =
+            Recorder::new(explained, rule.explained_by.iter().copied().filter(found_error).collect());
+        let (passed, findings, questions) = judge(rule, context, recorder).finish(rule.id);
         report.passed += passed;
         findings_of.insert(rule.id, report.findings.len()..report.findings.len() + findings.len());
         report.findings.extend(findings);

@@ -43,7 +43,7 @@ pub fn set_tos(port: &HostPort<'_>, by: &MarkedBy, tos: Tos) -> Option<String> {
         MarkedBy::ConnectionManager => {
             format!("mkdir -p {folder} && echo {tos} > {folder}/ports/1/default_roce_tos")
         }
-        MarkedBy::Variable(name) => format!("export {name}={tos}"),
+        MarkedBy::Variable(name) => crate::job::assign(name, tos),
         MarkedBy::AddressRule | MarkedBy::Driver | MarkedBy::User => return None,
     })
 }

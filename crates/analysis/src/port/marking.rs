@@ -51,7 +51,7 @@ impl Marking {
     }
 }
 
-/// What the host's own settings give, or `--dscp`. Empty if nothing says.
+/// What the job's variables and the host's own settings give, or `--dscp`. Empty if nothing says.
 pub fn markings(context: &Context<'_>, port: &HostPort<'_>) -> Vec<Marking> {
     if let Some(dscp) = context.options.dscp {
         return vec![Marking {
@@ -62,10 +62,14 @@ pub fn markings(context: &Context<'_>, port: &HostPort<'_>) -> Vec<Marking> {
     }
     let marking = |tos, by, origin: &Origin| Marking { tos, by, origin: origin.clone() };
     let rdma = port.rdma;
+    let by_job = crate::job::selection::traffic_classes(port).into_iter();
+    let mut markings: Vec<Marking> = by_job
+        .map(|(variable, tos)| marking(tos, MarkedBy::Variable(variable.name.clone()), &variable.origin))
+        .collect();
     if let Some(Known { value: Some(tos), origin }) = rdma.forced_tos.known() {
-        return vec![marking(*tos, MarkedBy::Host, origin)];
+        markings.insert(0, marking(*tos, MarkedBy::Host, origin));
+        return markings;
     }
-    let mut markings = Vec::new();
     if let Some(rules) = rdma.tos_rules.known() {
         markings.extend(rules.iter().map(|rule| marking(rule.tos, MarkedBy::AddressRule, &rules.origin)));
     }

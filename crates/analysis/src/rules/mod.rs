@@ -6,11 +6,20 @@ mod evidence;
 mod fabric;
 mod host;
 mod intent;
+mod job;
 
 use crate::engine::Rule;
 
-const GROUPS: &[&[&Rule]] =
-    &[intent::RULES, host::RULES, fabric::RULES, counters::RULES, evidence::RULES, capture::RULES];
+const GROUPS: &[&[&Rule]] = &[
+    job::FIRST,
+    intent::RULES,
+    host::RULES,
+    fabric::RULES,
+    counters::RULES,
+    job::LAST,
+    evidence::RULES,
+    capture::RULES,
+];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     GROUPS.iter().flat_map(|group| group.iter().copied())

@@ -82,7 +82,7 @@ fn owner_of_detail<'a>(line: &'a str, current: Option<&'a str>) -> Option<&'a st
     }
 }
 
-fn is_mac(word: &str) -> bool {
+pub(super) fn is_mac(word: &str) -> bool {
     word.len() == 17 && word.split(':').all(|byte| byte.len() == 2 && u8::from_str_radix(byte, 16).is_ok())
 }
 

@@ -16,11 +16,15 @@ mod ip;
 mod json;
 mod listings;
 mod lldptool;
+mod lspci;
 mod mlnx_qos;
 mod mlxconfig;
+mod placement;
 pub(crate) mod rdma;
+mod routing;
 mod services;
 mod show_gids;
+mod surroundings;
 
 use sheet::Sheet;
 
@@ -39,6 +43,10 @@ const READERS: &[fn(&mut Sheet<'_>)] = &[
     lldptool::read,
     mlxconfig::read,
     ethtool::read,
+    lspci::read,
+    routing::read,
+    placement::read,
+    surroundings::read,
     services::read,
     listings::read,
     dumps::read_labelled,

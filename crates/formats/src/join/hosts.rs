@@ -170,7 +170,7 @@ fn identities(host: &Host) -> BTreeSet<String> {
     let with_driver =
         host.devices.netdevs.iter().filter(|(name, _)| !["lo", "docker0", "virbr0"].contains(&name.as_str()));
     let macs = with_driver.filter_map(|(_, netdev)| netdev.mac.value().cloned());
-    gids.map(|gid| gid.to_string()).chain(macs).collect()
+    gids.copied().chain(host.job.local_gids()).map(|gid| gid.to_string()).chain(macs).collect()
 }
 
 /// Files that say the same kind of thing are about different hosts if their addresses or their names say so.

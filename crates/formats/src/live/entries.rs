@@ -9,7 +9,7 @@ use rocectl_model::raw::{Entry, Reading};
 use rocectl_model::{Origin, Time};
 
 use super::stored::EntryLine;
-use super::{dcb, gaps, netdev, rdma};
+use super::{dcb, gaps, job, netdev, rdma};
 use crate::host::counter_names::netdev_counter;
 use crate::host::files::File;
 use crate::host::number;
@@ -81,6 +81,11 @@ fn observe(host: &mut Host, entry: &Entry, origin: &dyn Fn() -> Origin) -> Optio
             }
         }
         ["", "proc", "sys", "kernel", "osrelease"] => host.system.kernel.observe(value.to_owned(), origin()),
+        ref key @ (["job" | "machine", ..]
+        | ["", "proc", "sys", "net", ..]
+        | ["pci", _, "acs-control" | "iommu-domain" | "interrupt-cpus"]) => {
+            job::observe(host, key, value, origin)?
+        }
         // Drivers leave a file empty if they have no value or failed to get it. Only this one means "none" by that.
         ["", .., name] if value.is_empty() && name != "traffic_class" => {}
         ["", ..] => {

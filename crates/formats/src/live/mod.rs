@@ -7,6 +7,7 @@ pub mod recording;
 mod dcb;
 mod entries;
 mod gaps;
+mod job;
 mod netdev;
 mod rdma;
 mod redact;

@@ -71,6 +71,11 @@ impl Session {
         self.current.invocations = invocations;
     }
 
+    /// The block that the last line went to.
+    pub fn current(&self) -> &Block {
+        &self.current
+    }
+
     /// About how many bytes it holds.
     pub fn size(&self) -> usize {
         self.size

@@ -2,9 +2,11 @@
 
 mod counters;
 mod dcb;
+mod job;
 mod log;
 mod netdev;
 mod pci;
+mod platform;
 mod rdma;
 mod system;
 
@@ -118,6 +120,8 @@ impl LiveHost {
         }
         functions.extend(netdev::read_all(&mut log, &self.topology, self.sockets.as_mut()));
         pci::read(&mut log, &functions);
+        platform::read(&mut log, &functions);
+        job::read(&mut log);
         Ok(Reading { time: self.now(), entries: log.finish() })
     }
 

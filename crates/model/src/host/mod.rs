@@ -7,18 +7,21 @@ mod pci;
 mod port;
 mod qos;
 mod rdma;
+mod routing;
 
 use std::collections::BTreeMap;
 
 pub use dcqcn::{Dcqcn, DcqcnParameter};
 pub use firmware::{Firmware, FirmwareSetting, FirmwareValue};
 pub use netdev::{Netdev, NetdevKind, Pause, Peer, Vendor};
-pub use pci::{PciAddress, PciDevice, PcieLink};
+pub use pci::{PciAddress, PciDevice, PciKind, PcieLink};
 pub use port::HostPort;
 pub use qos::{BufferSizes, ClassSettings, DcbxDialect, DcbxOwner, DscpMap, Qos, RateCap, Scheduling, Trust};
 pub use rdma::{Gid, GidEntry, LinkLayer, QueuePair, RdmaPort, RdmaPortName, RoceVersion, TosRule};
+pub use routing::{Route, Routing};
 
 use crate::fact::Fact;
+use crate::job::Job;
 use crate::origin::Origin;
 use crate::settings;
 
@@ -30,6 +33,8 @@ pub struct Host {
     pub name: String,
     pub devices: Devices,
     pub system: System,
+    pub routing: Routing,
+    pub job: Job,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -94,5 +99,7 @@ impl Host {
         use settings::Settings;
         self.devices.absorb(&other.devices);
         self.system.absorb(&other.system);
+        self.routing.absorb(&other.routing);
+        self.job.absorb(&other.job);
     }
 }

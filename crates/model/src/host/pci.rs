@@ -3,7 +3,7 @@ use std::fmt;
 use super::dcqcn::Dcqcn;
 use crate::fact::Fact;
 use crate::units::BitRate;
-use crate::{displayed_values, settings};
+use crate::{displayed_values, named_values, settings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PciAddress {
@@ -37,14 +37,36 @@ impl fmt::Display for PciAddress {
 
 displayed_values!(PciAddress);
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PciKind {
+    RdmaNic,
+    Gpu,
+    RootPort,
+    SwitchPort,
+    Other,
+}
+
+named_values!(PciKind {
+    RdmaNic: "NIC",
+    Gpu: "GPU",
+    RootPort: "root port",
+    SwitchPort: "switch port",
+    Other: "other"
+});
+
 #[derive(Debug, Clone, Default)]
 pub struct PciDevice {
+    pub kind: Fact<PciKind>,
     /// The bridge above it.
     pub parent: Fact<PciAddress>,
     /// For a virtual function: its physical function.
     pub physical_function: Fact<PciAddress>,
     pub link: PcieLink,
     pub max_link: PcieLink,
+    /// The slowest link on the way to the CPU, as the driver logs it.
+    pub narrowest_link: PcieLink,
+    /// Whether ACS sends peer-to-peer traffic up to the root complex.
+    pub acs_redirect: Fact<bool>,
     pub numa_node: Fact<u32>,
     pub local_cpus: Fact<String>,
     /// The inbox driver files these by PCI address.
@@ -52,10 +74,13 @@ pub struct PciDevice {
 }
 
 settings!(PciDevice {
+    kind: "kind",
     parent: "bridge",
     physical_function: "physical function",
     link: "link",
     max_link: "best link",
+    narrowest_link: "narrowest link",
+    acs_redirect: "ACS redirection",
     numa_node: "NUMA node",
     local_cpus: "local CPUs",
     dcqcn: "DCQCN",

@@ -23,7 +23,7 @@ It is an error when more than 5% of RDMA travels without PFC on a port that has 
 merely in another priority than the host's ToS gives.",
     stage: Stage::Marking,
     coverage: Coverage::Optional,
-    explained_by: &["roce-not-lossless", "trust-pcp-untagged", "tos-dscp-confused"],
+    explained_by: &["job-class-unset", "roce-not-lossless", "trust-pcp-untagged", "tos-dscp-confused"],
     check: Check::Port(check),
 };
 

@@ -15,7 +15,7 @@ Raise the MTU on the switches first and then on every host: a packet that is too
 dropped.",
     stage: Stage::Speed,
     coverage: Coverage::Essential,
-    explained_by: &[],
+    explained_by: &["peer-mtu-mismatch"],
     check: Check::Port(check),
 };
 
@@ -28,12 +28,8 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         return Ok(Verdict::NotApplicable);
     }
     let interface = port.netdevs().filter_map(|netdev| netdev.mtu.known()).min_by_key(|mtu| mtu.value);
-    let active = match (port.rdma.active_mtu.value(), interface) {
-        (Some(&active), _) => active,
-        (None, Some(mtu)) => {
-            [LARGEST, 2048, 1024, 512].into_iter().find(|size| size + HEADERS <= mtu.value).unwrap_or(256)
-        }
-        (None, None) => return Ask::Mtu.of(port, &port.netdev.mtu).map(|_| Verdict::Pass),
+    let Some((active, _)) = port.roce_mtu() else {
+        return Ask::Mtu.of(port, &port.netdev.mtu).map(|_| Verdict::Pass);
     };
     let largest = port.rdma.max_mtu.value().copied().unwrap_or(LARGEST).min(LARGEST);
     if active >= largest {

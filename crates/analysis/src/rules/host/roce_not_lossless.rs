@@ -23,7 +23,7 @@ Set the ToS at both ends of every connection. Open connections keep the old one,
 survives a reboot unless something applies it again.",
     stage: Stage::Marking,
     coverage: Coverage::Essential,
-    explained_by: &["trust-pcp-untagged", "tos-dscp-confused", "dscp-two-priorities"],
+    explained_by: &["job-class-unset", "trust-pcp-untagged", "tos-dscp-confused", "dscp-two-priorities"],
     check: Check::Port(check),
 };
 

@@ -1,0 +1,153 @@
+//! How a job failed, and which hosts each failure may be about.
+
+use std::net::IpAddr;
+
+use foldhash::HashMap;
+use rocectl_model::Origin;
+use rocectl_model::host::Host;
+use rocectl_model::job::{Errno, Sign, Transport};
+
+use super::{addresses, anywhere};
+use crate::engine::{Context, Fault};
+
+pub const RETRY_EXCEEDED: u8 = 12;
+pub const LOCAL_PROTECTION: u8 = 4;
+pub const FLUSHED: u8 = 5;
+/// What the peer of a local protection error sees.
+pub const REMOTE_OPERATION: u8 = 11;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Failure<'a> {
+    pub sign: &'a Sign,
+    pub origin: &'a Origin,
+}
+
+impl Failure<'_> {
+    pub fn describe(&self) -> String {
+        match self.sign {
+            Sign::CompletionError { status, vendor_error, .. } => status_phrase(*status, *vendor_error),
+            Sign::ConnectFailed(Errno::Other, _) => "failure to connect a queue pair".to_owned(),
+            Sign::ConnectFailed(errno, _) => format!("failure to connect a queue pair ({errno})"),
+            Sign::RegistrationFailed(Errno::Other) => "failure to register memory".to_owned(),
+            Sign::RegistrationFailed(errno) => format!("failure to register memory ({errno})"),
+            _ => "failure".to_owned(),
+        }
+    }
+}
+
+/// `completion error 12 (transport retries exceeded; vendor error 129 = 0x81)`.
+pub fn status_phrase(status: u8, vendor_error: Option<u32>) -> String {
+    let meaning = match status {
+        1 => "local length error",
+        2 => "local queue pair operation error",
+        4 => "local protection error",
+        5 => "work request flushed",
+        6 => "memory window bind error",
+        7 => "bad response",
+        8 => "local access error",
+        9 => "remote invalid request",
+        10 => "remote access error",
+        11 => "remote operation error",
+        12 => "transport retries exceeded",
+        13 => "receiver-not-ready retries exceeded",
+        16 => "remote abort",
+        19 => "fatal device error",
+        20 => "response timeout",
+        21 => "general error",
+        _ => "an uncommon status",
+    };
+    // NCCL prints it in decimal and other tools in hexadecimal, so 81 and 0x81 get confused.
+    let vendor =
+        vendor_error.filter(|&code| code != 0).map(|code| format!("; vendor error {code} = {code:#x}"));
+    format!("completion error {status} ({meaning}{})", vendor.unwrap_or_default())
+}
+
+/// The failures of one kind in the whole job.
+pub struct Failures<'a> {
+    by_host: HashMap<&'a str, Failure<'a>>,
+    by_peer: HashMap<IpAddr, Failure<'a>>,
+    /// One that does not say who its peer was.
+    unplaced: Option<Failure<'a>>,
+}
+
+impl<'a> Failures<'a> {
+    pub fn of(context: &Context<'a>, is_wanted: impl Fn(&Sign) -> bool) -> Self {
+        let mut failures = Self { by_host: HashMap::default(), by_peer: HashMap::default(), unplaced: None };
+        for host in &context.fabric.hosts {
+            for (sign, origin) in host.job.signs().filter(|(sign, _)| is_wanted(sign)) {
+                let failure = Failure { sign, origin };
+                failures.by_host.entry(&host.name).or_insert(failure);
+                match sign.connection().map(|connection| connection.remote) {
+                    Some(Some(peer)) => drop(failures.by_peer.entry(peer.address()).or_insert(failure)),
+                    None if !host.name.is_empty() => {}
+                    _ => drop(failures.unplaced.get_or_insert(failure)),
+                }
+            }
+        }
+        failures
+    }
+
+    /// Those where packets did not get through.
+    pub fn to_reach(context: &Context<'a>) -> Self {
+        Self::of(context, |sign| {
+            matches!(sign, Sign::CompletionError { status: RETRY_EXCEEDED, .. } | Sign::ConnectFailed(..))
+        })
+    }
+
+    /// Those where the NIC could not reach memory, as when GPUDirect is blocked.
+    pub fn of_dma(context: &Context<'a>) -> Self {
+        Self::of(context, |sign| {
+            matches!(sign, Sign::CompletionError { status: LOCAL_PROTECTION | REMOTE_OPERATION, .. })
+        })
+    }
+
+    /// A failure on this host, or one whose peer it is or may be.
+    pub fn near(&self, host: &Host) -> Option<Failure<'a>> {
+        let mut known = addresses::of_host(host).peekable();
+        let has_no_address = known.peek().is_none();
+        let as_peer = || known.find_map(|address| self.by_peer.get(&address));
+        let as_stranger = || self.by_peer.iter().filter(|_| has_no_address).min_by_key(|(peer, _)| **peer);
+        let failure = self.by_host.get(host.name.as_str()).or_else(as_peer).or(self.unplaced.as_ref());
+        failure.or_else(|| as_stranger().map(|(_, failure)| failure)).copied()
+    }
+}
+
+/// Makes a cause say which failure it explains, so that the failure needs no finding of its own.
+pub fn explaining(fault: Fault, failure: Option<Failure<'_>>) -> Fault {
+    match failure {
+        Some(failure) => fault
+            .detail(format!("That accounts for the job's {}.", failure.describe()))
+            .quote([failure.origin]),
+        None => fault,
+    }
+}
+
+/// The line that shows NCCL on TCP, unless its job has one host and so needs no network.
+pub fn tcp_fallback(host: &Host) -> Option<&Origin> {
+    let job = &host.job;
+    let channel = job.shows(&Sign::Channel(Transport::Tcp));
+    let chosen = job.shows(&Sign::Network(Transport::Tcp));
+    chosen.filter(|_| channel.is_some() || job.shows(&Sign::SingleHost).is_none()).or(channel)
+}
+
+/// Adds what became of a job that could not use RDMA. Unnamed evidence goes with any host's fall back.
+pub fn with_fallback(fault: Fault, context: &Context<'_>, host: &Host) -> Fault {
+    let elsewhere =
+        || host.name.is_empty().then(|| anywhere(context, |sign| *sign == Sign::Network(Transport::Tcp)))?;
+    match tcp_fallback(host).or_else(elsewhere) {
+        Some(origin) => fault
+            .detail("NCCL is not using RDMA at all: it fell back to TCP sockets.")
+            .quote([origin])
+            .advise("Make NCCL fail, rather than fall back in silence:")
+            .command("export NCCL_NET=IB"),
+        None => fault.quote(host.job.shows(&Sign::NoDevice)),
+    }
+}
+
+/// Whether something on the host got as far as using an RDMA device.
+pub fn has_working_verbs(host: &Host) -> bool {
+    let works = |sign: &Sign| {
+        matches!(sign, Sign::UsesDevice(_) | Sign::Network(Transport::Rdma)) || sign.connection().is_some()
+    };
+    host.job.find(works).is_some() && tcp_fallback(host).is_none()
+}

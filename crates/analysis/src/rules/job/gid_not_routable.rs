@@ -1,0 +1,122 @@
+use std::net::IpAddr;
+
+use rocectl_model::host::{Host, HostPort, RoceVersion};
+use rocectl_model::job::Library;
+use rocectl_model::{Origin, Severity, Subject};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+use crate::job::failure::{Failures, explaining};
+use crate::job::{addresses, gids};
+
+pub(super) const RULE: Rule = Rule {
+    id: "gid-not-routable",
+    summary: "The job uses a RoCE v1 or link-local GID",
+    manual: "\
+RoCE v1 has no IP header, and a link-local address is not forwarded, so neither crosses a router. Ping works,
+the job works within a rack, and the first transfer between racks ends with completion error 12. Index 0 is
+usually both, and is NCCL's default before 2.21.
+
+It is an error when the evidence shows a router between the peers, or when the job failed and nothing shows
+them on one subnet. Otherwise it is a warning, since RoCE v1 also has no DSCP and no ECN. A port with no
+better GID is left alone unless the job failed.",
+    stage: Stage::Access,
+    coverage: Coverage::Optional,
+    explained_by: &["device-list-wrong", "gid-index-empty"],
+    check: Check::Fabric(check),
+};
+
+/// Enough peers to tell whether any is behind a router.
+const MOST_PEERS: usize = 64;
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let (failures, common) = (Failures::to_reach(context), gids::common_best(context.ports.iter()));
+    let with_address =
+        context.ports.iter().filter(|port| !port.host.job.is_empty() || context.fabric.hosts.len() == 2);
+    let peers: Vec<(&HostPort<'_>, IpAddr)> = with_address
+        .filter_map(|port| Some((port, *addresses::of_port(port).first()?)))
+        .take(MOST_PEERS)
+        .collect();
+    for port in &context.ports {
+        for choice in gids::choices(port) {
+            let Some((entry, gid)) =
+                port.rdma.gids.get(&choice.index).and_then(|entry| Some((entry, entry.gid.known()?)))
+            else {
+                continue;
+            };
+            if !gid.is_link_local() && entry.version.value() != Some(&RoceVersion::V1) {
+                recorder.record(port.subject(), Ok(Verdict::Pass));
+                continue;
+            }
+            let (failure, best) = (failures.near(port.host), gids::best(port));
+            let others = peers.iter().filter(|(peer, _)| !std::ptr::eq(peer.host, port.host));
+            let same_rail: Vec<IpAddr> = others
+                .filter(|(peer, _)| peer.rdma_name == port.rdma_name)
+                .map(|&(_, address)| address)
+                .collect();
+            let router = router(port, &same_rail);
+            let is_flat = router.is_none() && !same_rail.is_empty() && !addresses::subnets(port).is_empty();
+            let failure = failure.filter(|_| !is_flat);
+            // An old NCCL's default is inferred from silence, which is too little without a failure.
+            let is_inferred = choice.origin.text().contains("version");
+            if failure.is_none() && (best.is_none() || is_inferred && router.is_none()) {
+                continue;
+            }
+            let severity =
+                if router.is_some() || failure.is_some() { Severity::Error } else { Severity::Warning };
+            let kind = gids::kind(entry).unwrap_or_default();
+            let mut fault = Fault::new(
+                severity,
+                format!("{}, a {kind} GID, which cannot cross a router.", choice.phrase()),
+            )
+            .quote([choice.origin, &gid.origin]);
+            if let Some((peer, origin)) = router {
+                fault = fault.detail(format!("There is one on the way to {peer}.")).quote([origin]);
+            }
+            if let Some((index, entry)) = best {
+                fault = fault
+                    .detail(format!("The {} GID is at index {index}.", gids::kind(entry).unwrap_or_default()))
+                    .cite_fact(&entry.gid);
+            }
+            let version = port.host.job.nccl_version().map(|(version, _)| version);
+            recorder.record(
+                port.subject(),
+                gids::advise(explaining(fault, failure), choice.library, version, common).into(),
+            );
+        }
+    }
+    for host in &context.fabric.hosts {
+        if let Some(fault) = from_log_alone(host, &failures) {
+            recorder.record(Subject::device(&host.name), fault.into());
+        }
+    }
+}
+
+/// A peer that is behind a router, and the line that shows it.
+fn router<'a>(port: &HostPort<'a>, same_rail: &[IpAddr]) -> Option<(IpAddr, &'a Origin)> {
+    let asked = port
+        .host
+        .routing
+        .routes
+        .keys()
+        .filter(|route| route.destination.prefix_len() == route.destination.max_prefix_len());
+    let asked = asked.filter(|route| addresses::netdev_names(port).any(|name| name == route.netdev));
+    let mut peers = same_rail.iter().copied().chain(asked.map(|route| route.destination.addr()));
+    peers.find_map(|peer| Some((peer, addresses::router_towards(port, peer)?)))
+}
+
+fn from_log_alone(host: &Host, failures: &Failures<'_>) -> Option<Fault> {
+    let has_table = host.devices.rdma_ports.values().any(|port| !port.gids.is_empty());
+    let is_infiniband = host.ports().iter().any(HostPort::is_infiniband);
+    let is_link_local = |gid: rocectl_model::host::Gid| gid.is_link_local() && !gid.is_empty();
+    let (_, origin) =
+        host.job.connections().find(|(connection, _)| connection.local.is_some_and(is_link_local))?;
+    let failure = failures.near(host).filter(|_| !has_table && !is_infiniband)?;
+    let fault = Fault::error("The job uses a link-local GID, which cannot cross a router; the RoCE v2 GID of the port's IP address can.").quote([origin]);
+    let library = Library::ALL
+        .into_iter()
+        .find(|&library| host.job.uses(library).is_some())
+        .unwrap_or(Library::Perftest);
+    let version = host.job.nccl_version().map(|(version, _)| version);
+    let fault = gids::advise(explaining(fault, Some(failure)), library, version, None);
+    Some(fault.advise("If the port has no other GID, give its netdev an IP address first."))
+}

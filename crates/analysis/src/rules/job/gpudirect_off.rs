@@ -1,0 +1,94 @@
+use rocectl_model::host::Host;
+use rocectl_model::job::{Errno, Sign, Transport};
+use rocectl_model::{Severity, Subject};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+use crate::job::failure::{Failure, explaining, tcp_fallback};
+
+pub(super) const RULE: Rule = Rule {
+    id: "gpudirect-off",
+    summary: "GPUDirect RDMA is off",
+    manual: "\
+Without GPUDirect RDMA every message is copied through host memory, which can halve a collective's speed. It
+needs the `nvidia_peermem` module or DMA-BUF support, and NCCL uses it only when the GPU and the NIC are
+within `NCCL_NET_GDR_LEVEL` of each other. Channels that use it are logged with `GDRDMA`.
+
+It is an error when a library failed for want of the module. It is a warning when NCCL says that it is
+disabled or the cause is in sight, and a note when channels merely lack it. A missing module alone is not
+reported, since DMA-BUF may serve.",
+    stage: Stage::Speed,
+    coverage: Coverage::Optional,
+    explained_by: &[
+        "verbs-library-missing",
+        "verbs-provider-unusable",
+        "verbs-device-hidden",
+        "rdma-not-used",
+    ],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    for host in &context.fabric.hosts {
+        let subject = Subject::device(&host.name);
+        if host.job.shows(&Sign::Channel(Transport::GpuDirect)).is_some() {
+            recorder.record(subject, Ok(Verdict::Pass));
+        } else if let Some(fault) = judge(host).filter(|_| tcp_fallback(host).is_none()) {
+            recorder.record(subject, fault.into());
+        }
+    }
+}
+
+fn judge(host: &Host) -> Option<Fault> {
+    let job = &host.job;
+    let (no_module, disabled) = (job.shows(&Sign::PeerMemory(false)), job.shows(&Sign::GpuDirectOff));
+    let staged = job.shows(&Sign::Channel(Transport::Rdma));
+    let refused = job.signs().find(|(sign, _)| {
+        no_module.is_some() && matches!(sign, Sign::RegistrationFailed(Errno::BadAddress | Errno::Other))
+    });
+    let needed = job.shows(&Sign::PeerMemoryNeeded);
+    let load = |fault: Fault| {
+        fault
+            .quote(no_module)
+            .advise("Load the module, now and at every boot:")
+            .command("modprobe nvidia_peermem")
+    };
+    if needed.is_some() || refused.is_some() {
+        let fault = Fault::error(
+            "No peer-memory module (nvidia_peermem) is loaded, so GPU memory cannot be registered for GPUDirect RDMA.",
+        );
+        return Some(load(explaining(
+            fault.quote(needed),
+            refused.map(|(sign, origin)| Failure { sign, origin }),
+        )));
+    }
+    let effect = "GPUDirect RDMA is off, so every message is copied through host memory";
+    if let Some(level) = job.variable("NCCL_NET_GDR_LEVEL").filter(|level| level.is_any_of(&["0", "LOC"])) {
+        let fault = Fault::warning(format!("{effect}: NCCL_NET_GDR_LEVEL turns it off."))
+            .quote([&level.origin])
+            .quote(staged);
+        return Some(
+            fault
+                .advise("Unless it works around ACS or the IOMMU, remove it:")
+                .command("unset NCCL_NET_GDR_LEVEL"),
+        );
+    }
+    let shown = [disabled, staged].into_iter().flatten();
+    if disabled.is_some() || staged.is_some() && no_module.is_some() {
+        let why = if no_module.is_some() {
+            "nvidia_peermem is not loaded"
+        } else {
+            "NCCL found neither nvidia_peermem nor DMA-BUF support"
+        };
+        return Some(load(Fault::warning(format!("{effect}: {why}.")).quote(shown)));
+    }
+    // A job that failed has more pressing findings, and its log may stop before the other channels.
+    let has_failed = job.find(|sign| {
+        matches!(sign, Sign::CompletionError { .. } | Sign::ConnectFailed(..) | Sign::RegistrationFailed(_))
+    });
+    staged.filter(|_| has_failed.is_none())?;
+    let fault = Fault::new(
+        Severity::Info,
+        "NCCL's channels do not use GPUDirect RDMA: no peer-memory support, or the NIC is too far from the GPU.",
+    );
+    Some(fault.quote(shown).advise("This tells which:").command("lsmod | grep peermem; nvidia-smi topo -m"))
+}

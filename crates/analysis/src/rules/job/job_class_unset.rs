@@ -1,0 +1,107 @@
+use rocectl_model::host::HostPort;
+use rocectl_model::job::{Library, Sign};
+use rocectl_model::{Gap, PrioritySet, Severity, Tos};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
+use crate::job::{assign, selection};
+use crate::port::activity::percent;
+use crate::port::{marking, traffic};
+
+pub(super) const RULE: Rule = Rule {
+    id: "job-class-unset",
+    summary: "The job sets no traffic class, and its default is not lossless",
+    manual: "\
+NCCL and NVSHMEM send with traffic class 0 unless told otherwise, and UCX with 106. None of them uses
+RDMA-CM's default. MLNX_OFED's host-wide class overrides theirs, but only on queue pairs that the kernel
+programs: GPU-initiated RDMA (IBGDA, as in DeepEP, or NCCL's GIN) makes its own through DevX and escapes it.
+The error counters may miss those queue pairs too.
+
+It is an error when the byte counters agree, or when the job's variables were seen and no host-wide class
+covers it. It is a warning when only a log was seen, or the host-wide class is unknown.",
+    stage: Stage::Marking,
+    coverage: Coverage::Optional,
+    explained_by: &["trust-pcp-untagged"],
+    check: Check::Fabric(check),
+};
+
+const TOLERATED_SHARE: f64 = 0.05;
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    for port in
+        context.roce_ports().filter(|port| !port.host.job.is_empty() && context.options.dscp.is_none())
+    {
+        let libraries = [Library::Nvshmem, Library::Nccl, Library::Ucx];
+        if let Some(fault) = libraries.into_iter().find_map(|library| judge(port, library)) {
+            recorder.record(port.subject(), fault.into());
+        }
+    }
+}
+
+fn judge(port: &HostPort<'_>, library: Library) -> Option<Fault> {
+    let (job, variable) = (&port.host.job, library.class_variable());
+    // Beside NCCL, UCX usually carries only MPI's start-up.
+    let is_minor = library == Library::Ucx && job.uses(Library::Nccl).is_some();
+    if job.variable(variable).is_some() || !selection::uses(port, library) || is_minor {
+        return None;
+    }
+    let pfc = port.netdev.qos.pfc.known().filter(|pfc| !pfc.is_empty())?;
+    let bypass = selection::gpu_initiated(port.host, library);
+    let forced = port.rdma.forced_tos.known().and_then(|known| Some((known.value?, &known.origin)));
+    let has_rules = port.rdma.tos_rules.value().is_some_and(|rules| !rules.is_empty());
+    if bypass.is_none() && (forced.is_some() || has_rules) || port.rdma.driver_dscp.known().is_some() {
+        return None;
+    }
+    let default = Tos(if library == Library::Ucx { 106 } else { 0 });
+    let found = marking::classify_dscp(port, default.dscp())
+        .ok()
+        .filter(|found| found.priorities.intersection(pfc.value).is_empty())?;
+    let sent = traffic::sent(port);
+    let share = sent.as_ref().map(|sent| sent.share_outside(pfc.value));
+    if share.is_some_and(|share| share < TOLERATED_SHARE) {
+        return None;
+    }
+    let from_settings = job
+        .variables()
+        .any(|other| Library::of(&other.name) == Some(library) && other.by != rocectl_model::job::SetBy::Log);
+    let is_uncovered =
+        bypass.is_some() || matches!(port.rdma.forced_tos.get(), Ok(_) | Err(Gap::Unsupported));
+    // NCCL logs its traffic class when it first connects, so only a log that got that far says anything.
+    let has_connected =
+        job.find(|sign| matches!(sign, Sign::Channel(_)) || sign.connection().is_some()).is_some();
+    let severity = match () {
+        () if share.is_some() || from_settings && is_uncovered => Severity::Error,
+        () if from_settings || has_connected => Severity::Warning,
+        () => return None,
+    };
+    let (place, protected) = (found.priorities.phrase(), pfc.phrase());
+    let cause = match (bypass, forced) {
+        (Some(_), Some((tos, _))) => format!(
+            "GPU-initiated RDMA travels in {place}, which has no PFC. The host-wide traffic class {tos} (DSCP {}) covers only queue pairs that the kernel programs; {library} makes its own through DevX, and {variable} is not set.",
+            tos.dscp()
+        ),
+        _ => format!(
+            "{variable} is not set, so {library} sends with traffic class {default} in {place}, while PFC protects only {protected}."
+        ),
+    };
+    let mut fault = Fault::new(severity, cause)
+        .quote(bypass.map(|variable| &variable.origin).or(job.uses(library)))
+        .quote(forced.map(|(_, origin)| origin))
+        .cite(pfc);
+    if let Some((sent, share)) = sent.zip(share) {
+        let busy = PrioritySet(sent.busy_priorities().0 | pfc.0);
+        fault = fault
+            .detail(format!("{} of the RDMA bytes sent were outside {protected}.", percent(share)))
+            .quote(sent.evidence(busy));
+    } else if !is_uncovered {
+        fault = fault.detail("A host-wide traffic class would override that, but none was seen.");
+    }
+    let tos = forced.map_or(marking::dscp_for(port, pfc.iter().next()?).tos(), |(tos, _)| tos);
+    fault = fault.advise("Set the class for the job, on every host:").command(assign(variable, tos));
+    if library == Library::Nvshmem && job.variable(Library::Nccl.class_variable()).is_none() {
+        fault = fault.command(format!(
+            "{}    # if NCCL's GIN is used too",
+            assign(Library::Nccl.class_variable(), tos)
+        ));
+    }
+    Some(fault.advise(format!("Then confirm that the bytes in {place} stop growing.")))
+}

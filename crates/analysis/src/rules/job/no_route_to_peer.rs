@@ -1,0 +1,114 @@
+use rocectl_model::host::{Host, HostPort};
+use rocectl_model::job::{Errno, Sign};
+use rocectl_model::text::shell_word;
+use rocectl_model::{Origin, Subject};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
+use crate::job::addresses::{self, netdev_names};
+use crate::job::failure::{Failure, RETRY_EXCEEDED, explaining};
+
+pub(super) const RULE: Rule = Rule {
+    id: "no-route-to-peer",
+    summary: "A port has no route to the peer that the job paired it with",
+    manual: "\
+In a rail design each NIC of a host has its own subnet. NCCL may still connect a NIC on one rail to a peer's
+NIC on another, and RoCE looks for a route through that one port: the default route on the management port
+does not help.
+
+It is an error when a failed connection's peer is outside the port's subnet and the routes shown have none
+through the port, or when the kernel answered \"Network is unreachable\".",
+    stage: Stage::Access,
+    coverage: Coverage::Optional,
+    explained_by: &["device-list-wrong", "gid-index-empty", "gid-not-routable", "gid-index-differs"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    for host in context.fabric.hosts.iter().filter(|host| !host.job.is_empty()) {
+        let ports = host.ports();
+        if let Some((subject, fault)) =
+            host.job.signs().find_map(|(sign, origin)| judge(host, &ports, sign, origin))
+        {
+            recorder.record(subject, fault.into());
+        }
+    }
+}
+
+fn judge(host: &Host, ports: &[HostPort<'_>], sign: &Sign, origin: &Origin) -> Option<(Subject, Fault)> {
+    let is_refused = matches!(sign, Sign::ConnectFailed(Errno::Unreachable, _));
+    let is_lost = matches!(
+        sign,
+        Sign::ConnectFailed(Errno::TimedOut, _) | Sign::CompletionError { status: RETRY_EXCEEDED, .. }
+    );
+    let connection = sign.connection().filter(|_| is_refused || is_lost)?;
+    // UCX gives the peer on the line after the failure.
+    let on_device = || {
+        host.job.connections().find_map(|(other, _)| {
+            other.remote.filter(|_| other.device.is_some() && other.device == connection.device)
+        })
+    };
+    let peer = connection.remote.or_else(on_device).map(|gid| gid.address());
+    if peer.is_some_and(|peer| !addresses::is_routable(peer)) {
+        return None;
+    }
+    let local = connection.local.map(|gid| gid.address());
+    let is_its_port = |port: &&HostPort<'_>| {
+        connection.device.is_some() && port.rdma_device() == connection.device.as_deref()
+            || local.is_some_and(|local| addresses::of_port(port).contains(&local))
+    };
+    let port = ports.iter().find(is_its_port);
+    let by_address = || {
+        let holds = |netdev: &rocectl_model::host::Netdev| {
+            netdev.addresses.keys().any(|address| Some(address.addr()) == local)
+        };
+        let assigned =
+            host.devices.netdevs.iter().find(|(_, netdev)| holds(netdev)).map(|(name, _)| name.as_str());
+        let mut direct = host.routing.routes_to(local?).filter(|(route, _)| route.gateway.is_none());
+        assigned.or(direct.next().map(|(route, _)| route.netdev.as_str()))
+    };
+    let netdevs: Vec<&str> = port.into_iter().flat_map(netdev_names).chain(by_address()).collect();
+    let proof = peer.filter(|_| !netdevs.is_empty()).and_then(|peer| unrouted(host, &netdevs, peer));
+    if proof.is_none() && !is_refused {
+        return None;
+    }
+    let mut fault = Fault::error(
+        "The job connects ports on different subnets (rails), and there is no route between them through the RoCE port.",
+    );
+    if let Some(peer) = peer {
+        let source =
+            local.map(|address| address.to_string()).or(netdevs.first().map(|&name| name.to_owned()));
+        fault = fault.detail(format!("{} cannot reach {peer}.", source.as_deref().unwrap_or("The port")));
+    }
+    let netdev = netdevs.first().map_or("NETDEV".into(), |name| shell_word(name));
+    let fault = explaining(fault.quote(proof), Some(Failure { sign, origin }))
+        .advise("If the rails are joined by routers, give each port a route to the others through its own gateway:")
+        .command(format!("ip route add OTHER_RAILS via GATEWAY dev {netdev}"))
+        .advise("If they are not, keep each connection on its rail, with the same device order on every host:")
+        .command("export NCCL_CROSS_NIC=0");
+    Some((port.map_or_else(|| Subject::device(&host.name), HostPort::subject), fault))
+}
+
+/// The route that the peer's packets would take instead, or the table that has none.
+fn unrouted<'a>(host: &'a Host, netdevs: &[&str], peer: std::net::IpAddr) -> Option<&'a Origin> {
+    let routing = &host.routing;
+    let on_link = netdevs
+        .iter()
+        .filter_map(|name| host.devices.netdevs.get(*name))
+        .flat_map(|netdev| netdev.addresses.keys());
+    let has_route = routing.routes_to(peer).any(|(route, _)| netdevs.contains(&route.netdev.as_str()));
+    let has_other_tables = routing.source_rules.as_ref().is_some_and(|rules| rules.value);
+    let has_family = routing.routes.keys().any(|route| route.destination.addr().is_ipv4() == peer.is_ipv4());
+    if has_route
+        || has_other_tables
+        || !has_family
+        || on_link.into_iter().any(|subnet| subnet.contains(&peer))
+    {
+        return None;
+    }
+    let taken = routing.routes_to(peer).max_by_key(|(route, _)| route.destination.prefix_len());
+    let was_asked = taken.is_some_and(|(route, _)| route.destination.addr() == peer);
+    taken
+        .filter(|_| was_asked || routing.all_routes.is_some())
+        .map(|(_, origin)| origin)
+        .or(routing.all_routes.as_ref())
+}

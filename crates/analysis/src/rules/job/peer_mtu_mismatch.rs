@@ -1,0 +1,77 @@
+use std::collections::BTreeMap;
+
+use ipnet::IpNet;
+use rocectl_model::host::HostPort;
+use rocectl_model::job::Sign;
+use rocectl_model::{Origin, Severity};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+use crate::job::failure::{Failures, RETRY_EXCEEDED, explaining};
+use crate::job::{addresses, selection};
+use crate::port::ask::netdev;
+
+pub(super) const RULE: Rule = Rule {
+    id: "peer-mtu-mismatch",
+    summary: "Peers have different RoCE MTUs",
+    manual: "\
+Both ends of a queue pair must use one MTU. NCCL and RDMA-CM settle on the smaller, at a cost in speed; other
+programs use their own, and then small messages pass while large ones are dropped or refused, with completion
+error 12 or 9.
+
+Ports are compared when they share a subnet or belong to one job. It is an error when the job failed that
+way, and otherwise a warning. Interface MTUs that give the same RoCE MTU, such as 4200 and 9000, agree.",
+    stage: Stage::Access,
+    coverage: Coverage::Optional,
+    explained_by: &["device-list-wrong"],
+    check: Check::Fabric(check),
+};
+
+type Member<'c, 'a> = (&'c HostPort<'a>, u32, &'a Origin);
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let failures = Failures::of(context, |sign| {
+        matches!(sign, Sign::CompletionError { status: 1 | 9 | RETRY_EXCEEDED, .. })
+    });
+    let is_pair = context.fabric.hosts.iter().filter(|host| !host.name.is_empty()).count() == 2;
+    let mut groups: BTreeMap<Option<IpNet>, Vec<Member<'_, '_>>> = BTreeMap::new();
+    for port in context.roce_ports().filter(|port| !port.is_down()) {
+        let Some((mtu, origin)) = port.roce_mtu() else { continue };
+        let is_failing =
+            || is_pair && port.host.devices.rdma_ports.len() <= 1 && failures.near(port.host).is_some();
+        if selection::is_used(port) || is_failing() {
+            groups.entry(None).or_default().push((port, mtu, origin));
+        } else if let Some(&(subnet, ..)) = addresses::subnets(port).first() {
+            groups.entry(Some(subnet)).or_default().push((port, mtu, origin));
+        }
+    }
+    for members in groups.values() {
+        let Some(&(peer, largest, peer_origin)) = members.iter().max_by_key(|&&(_, mtu, _)| mtu) else {
+            continue;
+        };
+        if members.iter().all(|(port, ..)| std::ptr::eq(port.host, peer.host)) {
+            continue;
+        }
+        for &(port, mtu, origin) in members {
+            if mtu == largest {
+                recorder.record(port.subject(), Ok(Verdict::Pass));
+                continue;
+            }
+            let failure = failures.near(port.host);
+            let severity = if failure.is_some() { Severity::Error } else { Severity::Warning };
+            let fault = Fault::new(
+                severity,
+                format!("The MTU differs between peers: the RoCE MTU is {mtu} here and {largest} on others."),
+            )
+            .detail(format!("One of them is {}.", peer.subject()))
+            .quote([origin, peer_origin]);
+            let fault = explaining(fault, failure)
+                .advise("Use one MTU on every host, once the switches allow it:")
+                .command(format!(
+                    "ip link set dev {} mtu {}",
+                    netdev(port),
+                    peer.netdev.mtu.value().copied().unwrap_or(4200)
+                ));
+            recorder.record(port.subject(), fault.into());
+        }
+    }
+}

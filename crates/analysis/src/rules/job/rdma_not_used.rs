@@ -1,0 +1,84 @@
+use rocectl_model::host::Host;
+use rocectl_model::job::{Library, Sign, Transport};
+use rocectl_model::{Severity, Subject};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+use crate::job::failure::{has_working_verbs, tcp_fallback, with_fallback};
+use crate::job::selection::{device_list, is_disabled};
+
+pub(super) const RULE: Rule = Rule {
+    id: "rdma-not-used",
+    summary: "The job runs over TCP, or finds no RDMA device",
+    manual: "\
+NCCL and UCX fall back to TCP without a warning. This rule names the variable that turned RDMA off:
+`NCCL_IB_DISABLE=1`, `NCCL_NET=Socket`, or a `UCX_TLS` without an RDMA transport. It is an error once a log
+shows NCCL on sockets, and a warning before. UCX alone on TCP beside NCCL is common, and is not reported.
+
+If no variable and no other rule explains the fall back, the finding ranks what is left. NCCL's bootstrap
+always uses TCP, and a job on one host needs no network; neither is a fault.",
+    stage: Stage::Access,
+    coverage: Coverage::Optional,
+    explained_by: &[
+        "verbs-library-missing",
+        "verbs-provider-unusable",
+        "verbs-device-hidden",
+        "device-list-wrong",
+    ],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let is_explained = !recorder.causes().is_empty();
+    for host in &context.fabric.hosts {
+        let subject = Subject::device(&host.name);
+        if let Some(fault) = by_variable(host).or_else(|| unexplained(host).filter(|_| !is_explained)) {
+            recorder.record(subject, with_fallback(fault, context, host).into());
+        } else if host.job.shows(&Sign::Network(Transport::Rdma)).is_some() {
+            recorder.record(subject, Ok(Verdict::Pass));
+        }
+    }
+}
+
+fn by_variable(host: &Host) -> Option<Fault> {
+    let library = if host.job.uses(Library::Nccl).is_some() { Library::Nccl } else { Library::Ucx };
+    let is_moot = has_working_verbs(host)
+        || host.job.shows(&Sign::SingleHost).is_some() && tcp_fallback(host).is_none();
+    let variable = is_disabled(host, library).filter(|_| !is_moot)?;
+    let (name, value) = (&variable.name, variable.value.as_deref()?);
+    let severity = if tcp_fallback(host).is_some() { Severity::Error } else { Severity::Warning };
+    let fault =
+        Fault::new(severity, format!("{name}={value} turns RDMA off, so {library} uses TCP between hosts."));
+    Some(
+        fault
+            .quote([&variable.origin])
+            .advise("Remove it from the job, the image and nccl.conf:")
+            .command(format!("unset {name}")),
+    )
+}
+
+fn unexplained(host: &Host) -> Option<Fault> {
+    let job = &host.job;
+    let no_device = job
+        .shows(&Sign::NoDevice)
+        .filter(|_| !has_working_verbs(host) && job.shows(&Sign::SingleHost).is_none());
+    tcp_fallback(host).or(no_device)?;
+    let list = device_list(host, Library::Nccl).map(|(_, variable)| variable);
+    let ports = &host.devices.rdma_ports;
+    let all_down = !ports.is_empty() && ports.values().all(|port| port.active.value() == Some(&false));
+    let causes = [
+        all_down.then_some("every RDMA port is down"),
+        list.map(|_| "NCCL_IB_HCA matches no active port"),
+        job.shows(&Sign::DeviceNodes(true))
+            .is_none()
+            .then_some("/dev/infiniband is not passed to the container"),
+        Some("libibverbs has no provider for this NIC"),
+        ports.is_empty().then_some("the NIC's RDMA driver is not loaded"),
+    ];
+    let ranked =
+        (1..).zip(causes.into_iter().flatten().take(3)).map(|(rank, cause)| format!("({rank}) {cause}"));
+    let fault = Fault::error("The job finds no usable RDMA device.")
+        .detail(format!("Likeliest first: {}.", rocectl_model::text::join(ranked, "; ")))
+        .quote(list.map(|variable| &variable.origin).into_iter().chain(no_device))
+        .advise("Run this where the job runs, in the same container and with the same variables:");
+    Some(fault.command("rocectl check"))
+}

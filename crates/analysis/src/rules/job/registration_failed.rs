@@ -1,0 +1,46 @@
+use rocectl_model::Subject;
+use rocectl_model::job::{Errno, Sign};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
+use crate::job::failure::Failure;
+
+pub(super) const RULE: Rule = Rule {
+    id: "registration-failed",
+    summary: "The job could not register memory, and the cause is open",
+    manual: "\
+Registering a buffer or making a queue pins memory. \"Cannot allocate memory\" nearly always means the
+locked-memory limit of the launched process, not a lack of memory. \"Bad address\" and \"Invalid argument\" on a
+GPU buffer mean that the kernel has no way to pin GPU memory.
+
+When another rule finds the cause, this one stays silent.",
+    stage: Stage::Symptom,
+    coverage: Coverage::Optional,
+    explained_by: &["memlock-low", "gpudirect-off", "iommu-translates"],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    if !recorder.causes().is_empty() {
+        return;
+    }
+    for host in &context.fabric.hosts {
+        let Some((sign, origin)) =
+            host.job.signs().find(|(sign, _)| matches!(sign, Sign::RegistrationFailed(_)))
+        else {
+            continue;
+        };
+        let fault = Fault::error(format!("The job ended with a {}.", Failure { sign, origin }.describe()))
+            .quote([origin]);
+        let fault = match sign {
+            Sign::RegistrationFailed(Errno::NoMemory | Errno::Other) => fault
+                .detail("Likeliest first: (1) the locked-memory limit (memlock) of the launched process is low, whatever a login shell shows; (2) a GPU buffer could not be pinned; (3) the NIC has run out of memory keys.")
+                .advise("Read the limit under the job's own launcher; it should be unlimited:")
+                .command("srun bash -c 'ulimit -l'    # or mpirun, or kubectl exec"),
+            _ => fault
+                .detail("Likeliest first: (1) GPU memory cannot be pinned, because nvidia_peermem is not loaded or does not match the RDMA driver; (2) the buffer is not mapped, or is of a kind that cannot be pinned.")
+                .advise("See whether the module is loaded:")
+                .command("lsmod | grep peermem"),
+        };
+        recorder.record(Subject::device(&host.name), fault.into());
+    }
+}

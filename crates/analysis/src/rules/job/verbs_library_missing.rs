@@ -1,0 +1,42 @@
+use rocectl_model::Subject;
+use rocectl_model::job::{Library, Sign};
+
+use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+use crate::job::failure::{has_working_verbs, tcp_fallback, with_fallback};
+use crate::job::selection::is_disabled;
+
+pub(super) const RULE: Rule = Rule {
+    id: "verbs-library-missing",
+    summary: "The job cannot load libibverbs",
+    manual: "\
+Every RDMA program goes through libibverbs. NCCL loads it at run time, and if it is not there, falls back to
+TCP and says so only at `NCCL_DEBUG=INFO`. The job then works, several times slower. Slim container images
+often lack the library although the devices are passed in.
+
+A missing `libnccl-net.so` is normal: that plugin is optional.",
+    stage: Stage::Access,
+    coverage: Coverage::Optional,
+    explained_by: &[],
+    check: Check::Fabric(check),
+};
+
+fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    for host in &context.fabric.hosts {
+        let (job, subject) = (&host.job, Subject::device(&host.name));
+        let is_moot = has_working_verbs(host)
+            || is_disabled(host, Library::Nccl).is_some()
+            || job.shows(&Sign::SingleHost).is_some() && tcp_fallback(host).is_none();
+        if let Some(origin) = job.shows(&Sign::VerbsLibrary(false)).filter(|_| !is_moot) {
+            let mut fault = Fault::error("The job's image or environment has no libibverbs, so it cannot use RDMA.")
+                .quote([origin])
+                .advise("Add rdma-core (libibverbs and its providers) to the image; on RHEL the package is libibverbs:")
+                .command("apt-get install libibverbs1 ibverbs-providers");
+            if let Some(nodes) = job.shows(&Sign::DeviceNodes(true)) {
+                fault = fault.detail("The RDMA device itself is present.").quote([nodes]);
+            }
+            recorder.record(subject, with_fallback(fault, context, host).into());
+        } else if job.shows(&Sign::VerbsLibrary(true)).is_some() {
+            recorder.record(subject, Ok(Verdict::Pass));
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What a container's command line or a pod's manifest grants to the job inside.
+
+use rocectl_model::job::Sign;
+
+use super::Entry;
+use super::fields::after;
+
+pub const WORDS: &[&str] = &[
+    "docker run",
+    "podman run",
+    "nerdctl run",
+    "containers:",
+    "privileged",
+    "/dev/infiniband",
+    "IPC_LOCK",
+    "memlock=",
+    "rdma/",
+    "nvidia.com/",
+    "MEMLOCK=",
+];
+
+/// Whether a container was started above.
+#[derive(Default)]
+pub struct State(bool);
+
+pub fn read(entry: &mut Entry<'_>, in_container: &mut State) {
+    let Some(text) = entry.command() else { return };
+    let has = |words: &str| text.contains(words);
+    if let Some(limit) = text.strip_prefix("LimitMEMLOCK=").and_then(limit) {
+        entry.note(Sign::Memlock(limit));
+    }
+    if let Some(start) = WORDS[..4].iter().find(|start| has(start)) {
+        in_container.0 = true;
+        entry.note_quoting(Sign::Container, start);
+    }
+    if !in_container.0 {
+        return;
+    }
+    let is_privileged = has("--privileged") || has("privileged: true");
+    let is_resource = text.starts_with("rdma/") || text.starts_with("nvidia.com/") && !has("/gpu");
+    if is_privileged || is_resource || has("/dev/infiniband") && !text.starts_with("ls") {
+        entry.note_quoting(Sign::ContainerHasDevices, "RDMA devices are passed in");
+    }
+    let ulimit = after(text, "memlock=").and_then(|rest| rest.split([' ', ':', '"', '\'']).next());
+    if let Some((value, Some(bytes))) = ulimit.zip(ulimit.and_then(limit)) {
+        entry.note_quoting(Sign::Memlock(Some(bytes)), &format!("--ulimit memlock={value}"));
+    } else if is_privileged || ulimit.is_some() || has("IPC_LOCK") {
+        entry.note_quoting(Sign::ContainerLocksMemory, "memory may be locked");
+    }
+}
+
+fn limit(value: &str) -> Option<Option<u64>> {
+    match value {
+        "-1" | "infinity" | "unlimited" => Some(None),
+        _ => value.parse().ok().map(Some),
+    }
+}
