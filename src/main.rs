@@ -11,6 +11,7 @@ mod output;
 mod program;
 mod report;
 mod ssh;
+mod twin;
 
 use std::process::ExitCode;
 

@@ -51,6 +51,13 @@ impl Source {
         Ok(Self { model, files, text, name })
     }
 
+    /// A scenario that was built and not read.
+    pub fn of_scenario(scenario: Scenario) -> Result<Self> {
+        let text = scenario.to_toml()?;
+        let name = "the scenario built from the fabric (see it with --save-scenario)".to_owned();
+        Ok(Self { model: Model::Scenario(Box::new(scenario)), files: Vec::new(), text, name })
+    }
+
     pub fn simulation(&self, seed: u64) -> Result<Simulation> {
         match &self.model {
             Model::Scenario(scenario) => Simulation::new(scenario, seed)

@@ -1,3 +1,4 @@
+pub mod fabric;
 pub mod input;
 mod out_dir;
 mod pcap;
@@ -11,12 +12,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
-use rocectl_sim::{Observers, Outcome, Progress, Simulation, Tap};
+use rocectl_model::Dscp;
+use rocectl_sim::{Observers, Outcome, Progress, Simulation, Summary, Tap};
+use schemars::JsonSchema;
+use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::input::{Model, Source};
 use self::out_dir::OutDir;
+use crate::change::source::read_intent;
 use crate::options::Status;
+use crate::twin::{Assumption, Pattern, Twin};
 use crate::{output, report};
 
 /// Runs shorter than this show no progress.
@@ -28,14 +34,28 @@ const PROGRESS_STEPS: u64 = 1_000;
 #[command(after_help = "\
 Examples:
   rocectl sim examples/scenarios/incast.toml
+  rocectl sim examples/fabric/broken --workload all-reduce --intent roce.toml
   rocectl sim examples/scenarios/incast.toml --format html > incast.html
   rocectl sim examples/scenarios/incast.toml --out results --pcap h16
   rocectl sim mix/config.txt --seed 2 --out results    The HPCC ns-3 simulator's own files
 
 Ctrl-C ends a run early and reports what it has.")]
 pub struct Args {
-    /// A scenario in TOML, or the HPCC ns-3 simulator's config.txt; - reads standard input
-    path: PathBuf,
+    /// A scenario in TOML, the HPCC ns-3 simulator's config.txt, or a fabric's files as `check` reads them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The traffic to run on a fabric [default: incast]
+    #[arg(long, value_enum)]
+    workload: Option<Pattern>,
+    /// The DSCP that RoCE uses on a fabric, if its hosts do not show it
+    #[arg(long)]
+    dscp: Option<Dscp>,
+    /// Also run the fabric as this intent would leave it; --out and the HTML page are then of that run
+    #[arg(long, value_name = "FILE")]
+    intent: Option<PathBuf>,
+    /// Write the fabric's scenario for editing, and do not run it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["out", "format"])]
+    save_scenario: Option<PathBuf>,
     /// The same seed repeats a run exactly
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
@@ -57,9 +77,61 @@ pub enum SimFormat {
     Html,
 }
 
+/// The result of `sim`.
+#[derive(Serialize, JsonSchema)]
+pub struct Simulated {
+    /// For a fabric, with today's settings.
+    #[serde(flatten)]
+    run: Summary,
+    /// With `--intent`: the same traffic with the intent's settings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proposed: Option<Summary>,
+    /// For a fabric: what stands in for each unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assumptions: Option<Vec<Assumption>>,
+}
+
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let source = Source::read(&self.path)?;
+        let needs_fabric = self.workload.is_some()
+            || self.dscp.is_some()
+            || self.intent.is_some()
+            || self.save_scenario.is_some();
+        if let [path] = &self.paths[..]
+            && fabric::is_model(path, needs_fabric)
+        {
+            ensure!(
+                !needs_fabric,
+                "--workload, --dscp, --intent and --save-scenario are for a fabric's files; {} has its own traffic and settings",
+                path.display()
+            );
+            return self.simulate(&Source::read(path)?, None, None);
+        }
+        let intent = self.intent.as_deref().map(read_intent).transpose()?;
+        let files = crate::input::read(&self.paths)?.fabric;
+        let twin = |intent| Twin::new(&files, self.workload.unwrap_or_default(), self.dscp, intent);
+        let Twin { scenario, assumptions } = twin(intent.as_ref())?;
+        let source = Source::of_scenario(scenario)?;
+        if let Some(path) = &self.save_scenario {
+            fabric::save(path, &source.text, &assumptions)?;
+            return Ok(Status::Clean);
+        }
+        if intent.is_none() {
+            return self.simulate(&source, None, Some(assumptions));
+        }
+        let today = twin(None)?;
+        let run =
+            run_interruptibly(&Source::of_scenario(today.scenario)?.simulation(self.seed)?, None, false)?;
+        self.simulate(&source, Some(run.summary()), Some(today.assumptions))
+    }
+
+    /// With `today`, the source is the proposal to compare it with.
+    fn simulate(
+        &self,
+        source: &Source,
+        today: Option<Summary>,
+        assumptions: Option<Vec<Assumption>>,
+    ) -> Result<Status> {
         let simulation = source.simulation(self.seed)?;
         let is_reference = matches!(source.model, Model::Reference(_));
         ensure!(
@@ -73,7 +145,7 @@ impl Args {
             .transpose()
             .map_err(|reason| anyhow!("--pcap: {reason}"))?;
         // Before the run, so that a folder that cannot be used does not waste it.
-        let out = self.out.as_deref().map(|folder| OutDir::prepare(folder, &source)).transpose()?;
+        let out = self.out.as_deref().map(|folder| OutDir::prepare(folder, source)).transpose()?;
         let log_pauses = is_reference && out.is_some();
         let outcome = match link.zip(out.as_ref()) {
             Some((link, out)) => pcap::record(&out.pcap_path(), |observe| {
@@ -83,9 +155,27 @@ impl Args {
         };
         let summary = outcome.summary();
         match self.format {
-            SimFormat::Text => output::print(&report::sim::text(source.title(), &summary))?,
-            SimFormat::Json => output::print_json(&summary)?,
-            SimFormat::Html => output::print(&report::sim::html(source.title(), &outcome, &summary)?)?,
+            SimFormat::Text => {
+                let figures = match &today {
+                    Some(today) => report::twin::side_by_side(source.title(), today, &summary),
+                    None => report::sim::text(source.title(), &summary),
+                };
+                output::print(
+                    &(figures + &assumptions.as_deref().map(report::twin::assumptions).unwrap_or_default()),
+                )?;
+            }
+            SimFormat::Json => {
+                let proposed = today.is_some().then(|| summary.clone());
+                output::print_json(&Simulated {
+                    run: today.unwrap_or_else(|| summary.clone()),
+                    proposed,
+                    assumptions,
+                })?;
+            }
+            SimFormat::Html => {
+                assumptions.iter().flatten().for_each(|it| output::note(format!("assumed: {}", it.assumed)));
+                output::print(&report::sim::html(source.title(), &outcome, &summary)?)?;
+            }
         }
         if let Some(out) = out {
             out.write(&outcome, &summary)?;

@@ -87,6 +87,17 @@ settings!(RdmaPort {
 });
 
 impl RdmaPort {
+    /// What the kernel leaves for headers when it picks the RoCE MTU.
+    pub const HEADER_ALLOWANCE: u32 = 96;
+
+    /// The RoCE MTU on an interface with this MTU.
+    pub fn mtu_within(interface_mtu: u32) -> u32 {
+        [4096, 2048, 1024, 512]
+            .into_iter()
+            .find(|payload| payload + Self::HEADER_ALLOWANCE <= interface_mtu)
+            .unwrap_or(256)
+    }
+
     /// Records a slot of the GID table, unless it is empty.
     pub fn observe_gid(
         &mut self,

@@ -1,4 +1,4 @@
-use rocectl_model::host::HostPort;
+use rocectl_model::host::{HostPort, RdmaPort};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 use crate::port::ask::{Ask, netdev};
@@ -19,7 +19,6 @@ dropped.",
     check: Check::Port(check),
 };
 
-const HEADERS: u32 = 96;
 const LARGEST: u32 = 4096;
 
 fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
@@ -36,7 +35,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         return Ok(Verdict::Pass);
     }
     let reason = interface
-        .filter(|mtu| mtu.value < largest + HEADERS)
+        .filter(|mtu| mtu.value < largest + RdmaPort::HEADER_ALLOWANCE)
         .map(|mtu| format!(", because the interface MTU is {}", mtu.value));
     Fault::warning(format!(
         "The RoCE MTU is {active} although the port supports {largest}{}.",

@@ -1,0 +1,45 @@
+//! What a simulated fabric rests on, and today's run beside the proposed one.
+
+use rocectl_model::Bytes;
+use rocectl_sim::Summary;
+
+use super::sim::time;
+use super::table::table;
+use super::{paragraph, subjects};
+use crate::output::{BOLD, DIM, styled};
+use crate::twin::Assumption;
+
+pub fn assumptions(all: &[Assumption]) -> String {
+    let spell = |assumption: &Assumption| match &assumption.subjects[..] {
+        [] => paragraph("  - ", &assumption.assumed),
+        some => paragraph("  - ", &format!("{}: {}", subjects::fold(some), assumption.assumed)),
+    };
+    let closing = styled(DIM, "These are predictions from a model; `rocectl verify` tests the real fabric.");
+    format!("\n{}\n{}\n{closing}\n", styled(BOLD, "Assumed"), all.iter().map(spell).collect::<String>())
+}
+
+type Row = (&'static str, fn(&Summary) -> String);
+
+const ROWS: [Row; 11] = [
+    ("Flows done", |run| format!("{} of {}", run.traffic.flows_done, run.traffic.flows)),
+    ("Completion, mean", |run| run.traffic.fct_ns.mean.map_or_else(|| "-".to_owned(), time)),
+    ("Completion, p99", |run| run.traffic.fct_ns.p99.map_or_else(|| "-".to_owned(), time)),
+    ("Throughput", |run| format!("{:.1}G", run.traffic.throughput_gbps)),
+    ("Deepest queue", |run| Bytes(run.peak_queue_bytes).rounded()),
+    ("Time paused", |run| time(run.paused_ns)),
+    ("Pause frames", |run| run.pause_frames.to_string()),
+    ("ECN marks", |run| run.ecn_marks.to_string()),
+    ("CNPs", |run| run.cnps.to_string()),
+    ("Drops", |run| run.drops.to_string()),
+    ("Deadlock", |run| if run.deadlock { "yes" } else { "no" }.to_owned()),
+];
+
+pub fn side_by_side(title: &str, today: &Summary, proposed: &Summary) -> String {
+    let heading = ["", "TODAY", "PROPOSED"].map(str::to_owned).to_vec();
+    let rows = ROWS.iter().map(|(name, figure)| vec![(*name).to_owned(), figure(today), figure(proposed)]);
+    format!(
+        "{}\n\n{}",
+        styled(BOLD, title),
+        table("  ", &[heading].into_iter().chain(rows).collect::<Vec<_>>())
+    )
+}
