@@ -17,3 +17,4 @@ mod sim;
 mod support;
 mod tool_output;
 mod trace;
+mod twin;

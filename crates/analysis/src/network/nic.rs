@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rocectl_model::host::{DcqcnParameter, HostPort, RdmaPort, Trust};
+use rocectl_model::host::{DcqcnParameter, HostPort, Trust};
 use rocectl_model::switch::Packet;
 use rocectl_model::{Dscp, Origin, Priority, PrioritySet};
 
@@ -82,11 +82,7 @@ impl<'a> Nic<'a> {
 
     /// The payload of its full packets.
     pub fn roce_mtu(&self) -> Option<u32> {
-        let from_interface = || {
-            let &mtu = self.port.netdevs().filter_map(|netdev| netdev.mtu.value()).min()?;
-            Some(RdmaPort::mtu_within(mtu))
-        };
-        self.port.rdma.active_mtu.value().copied().or_else(from_interface)
+        self.port.roce_mtu().map(|(mtu, _)| mtu)
     }
 }
 

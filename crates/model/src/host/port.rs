@@ -235,15 +235,11 @@ impl<'a> HostPort<'a> {
 
     /// As reported, or else the largest that fits the interface's MTU with RoCE's headers.
     pub fn roce_mtu(&self) -> Option<(u32, &'a crate::Origin)> {
-        const HEADERS: u32 = 96;
         if let Some(active) = self.rdma.active_mtu.known() {
             return Some((active.value, &active.origin));
         }
         let mtu = self.netdevs().filter_map(|netdev| netdev.mtu.known()).min_by_key(|mtu| mtu.value)?;
-        Some((
-            [4096, 2048, 1024, 512].into_iter().find(|size| size + HEADERS <= mtu.value).unwrap_or(256),
-            &mtu.origin,
-        ))
+        Some((RdmaPort::mtu_within(mtu.value), &mtu.origin))
     }
 
     pub fn is_down(&self) -> bool {
