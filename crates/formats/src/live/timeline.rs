@@ -1,7 +1,7 @@
 //! A host as of its latest sample, with the recent readings of its counters.
 
 use std::collections::BTreeMap;
-use std::mem::take;
+use std::mem::{swap, take};
 
 use rocectl_model::counters::{Counters, Memory};
 use rocectl_model::host::Host;
@@ -17,11 +17,14 @@ pub struct Timeline {
     /// What `settings` says, kept so that it is not read again for every sample.
     configured: Host,
     host: Host,
+    /// The counters of devices that have missed a sample, so that a slow one still gets rates.
+    earlier: Host,
 }
 
 impl Timeline {
     pub fn new(host: &str, memory: Memory) -> Self {
-        Self { memory, settings: BTreeMap::new(), configured: Host::named(host), host: Host::named(host) }
+        let host = Host::named(host);
+        Self { memory, settings: BTreeMap::new(), configured: host.clone(), host, earlier: Host::default() }
     }
 
     /// A counter that the latest sample lacks is not in it, so nothing stale passes for current.
@@ -43,11 +46,13 @@ impl Timeline {
             self.configured = Host::named(&self.host.name);
             observe_devices(&mut self.configured, LIVE, self.settings.values().map(unplaced));
             rdma::derive_mtus(&mut self.configured);
+            self.earlier = Host::default();
         }
         let mut host = self.configured.clone();
         let counters = sample.devices.iter().filter_map(|device| device.counters.as_ref().ok());
         observe_devices(&mut host, LIVE, counters.map(unplaced));
-        with_earlier_counters(&mut host, &mut self.host, |now, earlier| now.follow(earlier, self.memory));
+        pair_counters(&mut self.host, &mut self.earlier, swap);
+        pair_counters(&mut host, &mut self.earlier, |now, earlier| now.follow(take(earlier), self.memory));
         self.host = host;
     }
 }
@@ -77,21 +82,17 @@ fn counted_netdev(key: &str) -> Option<&str> {
     of_driver().or_else(|| key.strip_prefix("/sys/class/net/")?.strip_suffix("/carrier_down_count"))
 }
 
-/// Moves each port's counters out of `earlier`, and hands them over with the same port's in `host`.
-pub(super) fn with_earlier_counters(
+/// Hands over the counters of each port of `host` that has any, with the same port's in `store`.
+pub(super) fn pair_counters(
     host: &mut Host,
-    earlier: &mut Host,
-    mut join: impl FnMut(&mut Counters, Counters),
+    store: &mut Host,
+    mut each: impl FnMut(&mut Counters, &mut Counters),
 ) {
-    for (name, netdev) in &mut host.devices.netdevs {
-        if let Some(earlier) = earlier.devices.netdevs.get_mut(name) {
-            join(&mut netdev.counters, take(&mut earlier.counters));
-        }
+    for (name, netdev) in host.devices.netdevs.iter_mut().filter(|(_, netdev)| !netdev.counters.is_empty()) {
+        each(&mut netdev.counters, &mut store.netdev_mut(name).counters);
     }
-    for (name, port) in &mut host.devices.rdma_ports {
-        if let Some(earlier) = earlier.devices.rdma_ports.get_mut(name) {
-            join(&mut port.counters, take(&mut earlier.counters));
-        }
+    for (name, port) in host.devices.rdma_ports.iter_mut().filter(|(_, port)| !port.counters.is_empty()) {
+        each(&mut port.counters, &mut store.rdma_port_mut(&name.device, name.port).counters);
     }
 }
 
@@ -134,6 +135,13 @@ mod tests {
     #[test]
     fn a_shared_netdev_is_counted_once() {
         assert_eq!(series(&[sample(0, &[10, 11]), sample(1, &[20, 21])]), [10, 20]);
+    }
+
+    #[test]
+    fn a_device_that_misses_a_sample_goes_on_where_it_was() {
+        let mut missed = sample(1, &[0]);
+        missed.devices[0].counters = Err("it does not answer".to_owned());
+        assert_eq!(series(&[sample(0, &[10]), missed, sample(2, &[30])]), [10, 30]);
     }
 
     #[test]

@@ -34,7 +34,7 @@ use rocectl_model::host::Host;
 pub use write::Writer;
 
 use super::rdma::derive_mtus;
-use super::timeline::{observe_devices, with_earlier_counters};
+use super::timeline::{observe_devices, pair_counters};
 use crate::Collector;
 use crate::text::Document;
 
@@ -66,7 +66,7 @@ impl Collector {
         observe_devices(&mut host, source, recorded.devices.values().map(|device| device.settings.parts()));
         observe_devices(&mut host, source, recorded.devices.values().map(|device| device.counters.parts()));
         derive_mtus(&mut host);
-        with_earlier_counters(&mut host, &mut counted, |last, all| *last = all);
+        pair_counters(&mut host, &mut counted, std::mem::swap);
         if let Ending::CutShort { line } = ending {
             self.add_unread(vec![Unread {
                 device: recorded.host,
