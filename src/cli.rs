@@ -41,6 +41,11 @@ enum Command {
     Adapt(commands::adapt::Args),
 
     // Observe
+    Watch(commands::watch::Args),
+    Export(commands::export::Args),
+    Verify(commands::verify::Args),
+    #[command(hide = true)]
+    VerifyAgent(crate::verify::agent::Args),
 
     // Predict
     Sim(commands::sim::Args),
@@ -65,6 +70,10 @@ impl Cli {
             Command::Diff(args) => args.run(),
             Command::Snapshot(args) => args.run(),
             Command::Sim(args) => args.run(),
+            Command::Watch(args) => args.run(),
+            Command::Export(args) => args.run(),
+            Command::Verify(args) => args.run(),
+            Command::VerifyAgent(args) => args.run(),
             Command::Headroom(args) => args.run(),
         }
     }

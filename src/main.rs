@@ -3,15 +3,19 @@
 mod change;
 mod cli;
 mod commands;
+mod export;
 mod input;
 mod interruptible;
 mod live;
+mod monitor;
 mod options;
 mod output;
 mod program;
 mod report;
 mod ssh;
 mod twin;
+mod verify;
+mod watch;
 
 use std::process::ExitCode;
 

@@ -44,10 +44,15 @@ pub struct Versioned<T> {
     body: T,
 }
 
+impl<T> Versioned<T> {
+    pub fn new(body: T) -> Self {
+        Self { schema: 1, body }
+    }
+}
+
 pub fn print_json(body: &impl Serialize) -> Result<()> {
     let mut stdout = BufWriter::new(io::stdout().lock());
-    let written =
-        serde_json::to_writer_pretty(&mut stdout, &Versioned { schema: 1, body }).map_err(io::Error::from);
+    let written = serde_json::to_writer_pretty(&mut stdout, &Versioned::new(body)).map_err(io::Error::from);
     unless_pipe_closed(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()))
 }
 

@@ -64,7 +64,12 @@ pub fn can_ask() -> bool {
 
 /// Fails unless someone at the terminal says yes.
 pub fn ask(question: &str) -> Result<()> {
-    ensure!(can_ask(), "nothing was changed: there is no terminal to ask on, so give --yes");
+    ask_or(question, "nothing was changed")
+}
+
+/// The same, where `refusal` says what a no leaves undone.
+pub fn ask_or(question: &str, refusal: &str) -> Result<()> {
+    ensure!(can_ask(), "{refusal}: there is no terminal to ask on, so give --yes");
     // Output may be going to a file.
     let mut terminal: Box<dyn Write> = match File::options().write(true).open("/dev/tty") {
         Ok(terminal) => Box::new(terminal),
@@ -73,6 +78,6 @@ pub fn ask(question: &str) -> Result<()> {
     write!(terminal, "{question} [y/N] ")?;
     let answer = BufReader::new(io::stdin()).lines().next().transpose().context("cannot read the answer")?;
     let answer = answer.unwrap_or_default().trim().to_lowercase();
-    ensure!(answer == "y" || answer == "yes", "nothing was changed");
+    ensure!(answer == "y" || answer == "yes", "{refusal}");
     Ok(())
 }

@@ -45,16 +45,20 @@ fn established(groups: &[Established]) -> String {
 }
 
 fn verdict(report: &Report, fabric: &Fabric, lists_optional: bool) -> String {
-    let word = match report.verdict {
-        ReportVerdict::Ok => styled(GREEN, "ok"),
-        ReportVerdict::Faults => styled(RED, "faults"),
-        ReportVerdict::Incomplete => styled(YELLOW, "incomplete"),
-    };
     let checked = paragraph(
         &format!("{} ", styled(DIM, "Checked:")),
         &format!("{}.", tally(report, fabric, lists_optional)),
     );
-    format!("{checked}{} {word}\n", styled(BOLD, "Verdict:"))
+    checked + &verdict_line(report.verdict)
+}
+
+pub fn verdict_line(verdict: ReportVerdict) -> String {
+    let word = match verdict {
+        ReportVerdict::Ok => styled(GREEN, "ok"),
+        ReportVerdict::Faults => styled(RED, "faults"),
+        ReportVerdict::Incomplete => styled(YELLOW, "incomplete"),
+    };
+    format!("{} {word}\n", styled(BOLD, "Verdict:"))
 }
 
 /// Such as `2 hosts: 1 error, 80 checks passed`.

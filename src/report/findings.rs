@@ -12,13 +12,16 @@ pub fn findings(findings: &[Finding]) -> String {
     findings.iter().map(finding).collect()
 }
 
-fn finding(finding: &Finding) -> String {
-    let style = match finding.severity {
+pub fn style(severity: Severity) -> anstyle::Style {
+    match severity {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
         Severity::Info => CYAN,
-    };
-    let heading = styled(style, format!("{}[{}]", finding.severity, finding.rule));
+    }
+}
+
+fn finding(finding: &Finding) -> String {
+    let heading = styled(style(finding.severity), format!("{}[{}]", finding.severity, finding.rule));
     let mut text = format!("{heading} {}", styled(BOLD, subjects::fold(&finding.subjects))) + "\n";
     text += &paragraph("  ", &finding.message);
     text += &evidence(&finding.evidence);
@@ -26,7 +29,7 @@ fn finding(finding: &Finding) -> String {
     text + "\n"
 }
 
-fn evidence(quotes: &[Evidence]) -> String {
+pub fn evidence(quotes: &[Evidence]) -> String {
     let mut text = String::new();
     let mut shown: Vec<&Evidence> = quotes.iter().take(MOST_QUOTES).collect();
     shown.sort_by_key(|quote| (quotes.iter().position(|first| first.source == quote.source), quote.line));

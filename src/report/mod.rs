@@ -14,6 +14,7 @@ pub mod subjects;
 pub mod table;
 pub mod trace;
 pub mod twin;
+pub mod verify;
 
 use rocectl_model::text::printable;
 

@@ -9,6 +9,7 @@ mod generated;
 mod headroom;
 mod host_rules;
 mod live;
+mod monitoring;
 mod planted_faults;
 mod render;
 mod rule_pages;

@@ -1,0 +1,98 @@
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rocectl_model::units::Interval;
+
+use crate::export::{Exporter, server};
+use crate::live::Span;
+use crate::monitor::{self, RuleArgs};
+use crate::options::Status;
+use crate::output;
+
+/// Serve this host's counters, settings and findings to Prometheus
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Where to serve /metrics; :PORT is every IPv4 address, and [::]:PORT every address
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9791", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// Write node_exporter's textfile instead of serving, or - to print it
+    #[arg(long, value_name = "FILE", conflicts_with = "listen")]
+    textfile: Option<PathBuf>,
+    /// Keep rewriting the textfile this often, such as 15s [default: write it once]
+    #[arg(long, value_name = "TIME", requires = "textfile", value_parser = Span::parse_interval)]
+    interval: Option<Interval>,
+    /// Read settings again only after this long; counters are read for each scrape
+    #[arg(long, value_name = "TIME", default_value = "30s")]
+    settings_interval: Interval,
+    /// Read /sys and /proc under DIR, as in a container
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    #[command(flatten)]
+    rules: RuleArgs,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  rocectl export
+  rocectl export --listen :9791 --intent /etc/rocectl/intent.toml
+  rocectl export --textfile /var/lib/prometheus/node-exporter/rocectl.prom --interval 15s
+  rocectl export --textfile -";
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let options = self.rules.options()?;
+        let (host, sampler) = monitor::open(self.sysroot.as_deref(), self.settings_interval.duration())?;
+        let mut exporter = Exporter::new(&host, sampler, options);
+        let Some(path) = self.textfile else {
+            let listener = TcpListener::bind(self.listen)
+                .with_context(|| format!("cannot listen on {}", self.listen))?;
+            output::note(format_args!("serving http://{}/metrics", listener.local_addr()?));
+            let Err(error) = server::serve(&listener, || exporter.metrics());
+            return Err(error).context("cannot serve any longer");
+        };
+        write(&path, &exporter.metrics())?;
+        let Some(interval) = self.interval else { return Ok(Status::Clean) };
+        loop {
+            std::thread::sleep(interval.duration());
+            // A full disk may pass, and the last file is still whole.
+            if let Err(error) = write(&path, &exporter.metrics()) {
+                output::complain(&error);
+            }
+        }
+    }
+}
+
+fn write(path: &Path, metrics: &str) -> Result<()> {
+    if path == Path::new("-") {
+        return output::print(metrics);
+    }
+    output::write_file(path, |file| Ok(file.write_all(metrics.as_bytes())?))
+}
+
+/// Names are not looked up, which a static binary cannot do reliably.
+fn parse_address(text: &str) -> Result<SocketAddr> {
+    let on = |address: Ipv4Addr, port: &str| Some(SocketAddr::new(IpAddr::V4(address), port.parse().ok()?));
+    let address = match text.split_once(':') {
+        None => on(Ipv4Addr::LOCALHOST, text),
+        Some(("localhost", port)) => on(Ipv4Addr::LOCALHOST, port),
+        Some(("", port)) => on(Ipv4Addr::UNSPECIFIED, port),
+        Some(_) => text.parse().ok(),
+    };
+    address.context("expected an address and a port, such as 127.0.0.1:9791, :9791 or [::1]:9791")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_port_stays_on_loopback() {
+        let parsed = |text| parse_address(text).ok().map(|address| address.to_string());
+        assert_eq!(parsed("9000").unwrap(), "127.0.0.1:9000");
+        assert_eq!(parsed(":9000").unwrap(), "0.0.0.0:9000");
+        assert_eq!(parsed("[::1]:9000").unwrap(), "[::1]:9000");
+        assert_eq!(parsed("gpu-01:9000"), None);
+    }
+}

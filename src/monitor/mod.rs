@@ -1,0 +1,121 @@
+//! Follows a host over time, and judges each moment by the rules of `check`.
+
+mod sampler;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use rocectl_analysis::engine::{self, Options, Report};
+use rocectl_formats::live::Timeline;
+use rocectl_host::{Extras, LiveHost};
+use rocectl_model::host::{Host, HostPort};
+use rocectl_model::raw::{Reading, Sample};
+use rocectl_model::{Dscp, Fabric, Subject};
+use sampler::{Device, Machine, Sampler};
+
+use crate::change::source::read_intent;
+use crate::commands::explain::find_rule;
+
+/// What the rules are told beside the samples.
+#[derive(Debug, Clone, clap::Args)]
+pub struct RuleArgs {
+    /// Also report drift from this intent
+    #[arg(long, value_name = "FILE")]
+    intent: Option<PathBuf>,
+    /// The DSCP that RoCE uses, if the host does not show it
+    #[arg(long)]
+    dscp: Option<Dscp>,
+    /// Leave out a rule; repeat the flag or separate ids with commas
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    ignore: Vec<String>,
+}
+
+impl RuleArgs {
+    pub fn options(self) -> Result<Options> {
+        self.ignore.iter().try_for_each(|id| find_rule(id).map(drop))?;
+        let intent = self.intent.as_deref().map(read_intent).transpose()?;
+        Ok(Options { dscp: self.dscp, ignore: self.ignore, intent })
+    }
+}
+
+pub type LiveSampler = Sampler<LiveHost>;
+
+/// This host's name and its sampler. Settings cost far more to read than counters, so they have their own pace.
+pub fn open(sysroot: Option<&Path>, settings_interval: Duration) -> Result<(String, LiveSampler)> {
+    let host = crate::live::open(sysroot)?;
+    Ok((host.name(), Sampler::new(host, settings_interval)))
+}
+
+impl Machine for LiveHost {
+    type Device = Self;
+
+    fn device_names(&self) -> Vec<String> {
+        self.device_names()
+    }
+
+    fn open(&self, device: &str) -> std::io::Result<Self> {
+        self.narrowed_to(device)
+    }
+
+    fn now(&self) -> i64 {
+        self.now()
+    }
+}
+
+impl Device for LiveHost {
+    fn settings(&mut self) -> Option<Reading> {
+        self.read_settings(Extras::default()).ok()
+    }
+
+    fn counters(&mut self) -> Reading {
+        self.read_counters()
+    }
+}
+
+/// The host as of one sample, and the verdict on it.
+pub struct Moment {
+    fabric: Fabric,
+    pub report: Report,
+    /// Nanoseconds since the Unix epoch.
+    pub time: i64,
+    /// Each RDMA device, with the reason if it gave no counters.
+    pub devices: Vec<(String, Option<String>)>,
+}
+
+impl Moment {
+    /// Moves the timeline on to `sample`.
+    pub fn after(sample: &Sample, timeline: &mut Timeline, options: &Options) -> Self {
+        timeline.add(sample);
+        let fabric = Fabric { hosts: vec![timeline.host().clone()], ..Fabric::default() };
+        let devices = sample.devices.iter();
+        let devices = devices.map(|device| (device.name.clone(), device.counters.as_ref().err().cloned()));
+        Self {
+            report: engine::check(&fabric, options),
+            fabric,
+            time: sample.time,
+            devices: devices.collect(),
+        }
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.fabric.hosts[0]
+    }
+
+    /// The Ethernet ports, used or not.
+    pub fn ports(&self) -> Vec<HostPort<'_>> {
+        let mut ports = self.host().ports();
+        ports.retain(|port| !port.is_infiniband() && !port.label().is_empty());
+        ports
+    }
+}
+
+/// Whether a finding's subjects include this port.
+pub fn is_about(subjects: &[Subject], port: &Subject) -> bool {
+    let has_same_device =
+        |subject: &Subject| subject.rdma_device.is_none() || subject.rdma_device == port.rdma_device;
+    let names_a_port = |subject: &Subject| subject.port.is_some() || subject.rdma_device.is_some();
+    subjects
+        .iter()
+        .any(|subject| names_a_port(subject) && subject.port == port.port && has_same_device(subject))
+}

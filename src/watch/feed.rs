@@ -1,0 +1,115 @@
+//! Samples from this host or from a recording, made on a thread so that the view never waits for them.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rocectl_formats::live::recording::{self, Ending, Writer};
+use rocectl_model::raw::Sample;
+
+use crate::monitor::LiveSampler;
+
+/// Recording goes on for this many samples while the terminal is stuck.
+const BACKLOG: usize = 64;
+
+pub enum Event {
+    /// With the host's name.
+    Sample(String, Sample),
+    /// Something to tell the user once the view has closed.
+    Remark(String),
+    Failed(anyhow::Error),
+}
+
+pub type Feed = Receiver<Event>;
+
+/// A recording that is being written.
+pub struct Recorder {
+    path: PathBuf,
+    file: File,
+    writer: Writer,
+}
+
+impl Recorder {
+    /// Never replaces a file, which may hold the only record of an incident.
+    pub fn create(path: &Path, host: &str) -> Result<Self> {
+        let file = File::create_new(path).with_context(|| format!("cannot create {}", path.display()))?;
+        let mut recorder = Self { path: path.to_owned(), file, writer: Writer::default() };
+        recorder.append(&Writer::header(host))?;
+        Ok(recorder)
+    }
+
+    fn add(&mut self, sample: &Sample) -> Result<()> {
+        let text = self.writer.sample(sample);
+        self.append(&text)
+    }
+
+    fn append(&mut self, text: &str) -> Result<()> {
+        let written = self.file.write_all(text.as_bytes()).and_then(|()| self.file.sync_data());
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// Ends after `intervals`, which takes one sample more.
+pub fn live(
+    host: String,
+    mut sampler: LiveSampler,
+    interval: Duration,
+    intervals: Option<u64>,
+    mut recorder: Option<Recorder>,
+) -> Feed {
+    let (events, feed) = mpsc::sync_channel(BACKLOG);
+    thread::spawn(move || {
+        let mut due = Instant::now();
+        for _ in 0..=intervals.unwrap_or(u64::MAX) {
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            let sample = sampler.sample();
+            if let Some(Err(error)) = recorder.as_mut().map(|recorder| recorder.add(&sample)) {
+                let _ = events.send(Event::Failed(error));
+                return;
+            }
+            if events.send(Event::Sample(host.clone(), sample)).is_err() {
+                return;
+            }
+            // After a delay, catching up would give rates over almost no time.
+            due = (due + interval).max(Instant::now() + interval / 2);
+        }
+    });
+    feed
+}
+
+/// `-` is standard input. The file may be gzipped.
+pub fn replay(path: &Path) -> Result<Feed> {
+    let name = path.display().to_string();
+    let input: Box<dyn Read + Send> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(|| format!("cannot read {name}"))?)
+    };
+    let (events, feed) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        // Once nobody listens, the process is about to end.
+        let send = |event| drop(events.send(event));
+        let read =
+            |input| recording::read(input, |host, sample| send(Event::Sample(host.to_owned(), sample)));
+        match unpacked(input).and_then(read) {
+            Ok(Ending::Whole) => {}
+            Ok(Ending::CutShort { line }) => send(Event::Remark(format!(
+                "{name} ends in the middle of the sample at line {line}, which is left out"
+            ))),
+            Err(error) => {
+                send(Event::Failed(anyhow::Error::from(error).context(format!("cannot read {name}"))))
+            }
+        }
+    });
+    Ok(feed)
+}
+
+fn unpacked(input: Box<dyn Read + Send>) -> io::Result<Box<dyn Read>> {
+    let mut input = BufReader::new(input);
+    let is_gzip = input.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    Ok(if is_gzip { Box::new(flate2::bufread::MultiGzDecoder::new(input)) } else { Box::new(input) })
+}

@@ -1,0 +1,104 @@
+//! The view for a pipe: lines that each stand alone, for `grep` and for logs.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use rocectl_model::text::printable;
+use rocectl_model::{Severity, Subject};
+
+use super::Watcher;
+use super::feed::{Event, Feed};
+use super::frame::{Frame, Traffic, figure};
+use crate::options::Format;
+use crate::output::{self, Versioned};
+use crate::report::subjects;
+
+pub fn run(mut watcher: Watcher, feed: Feed, format: Format) -> Result<()> {
+    let mut open = Findings::new();
+    let mut samples = 0u64;
+    for event in feed {
+        let frame = match event {
+            Event::Sample(host, sample) => watcher.frame(&host, &sample),
+            Event::Remark(remark) => {
+                output::note(remark);
+                continue;
+            }
+            Event::Failed(error) => return Err(error),
+        };
+        samples += 1;
+        let text = match format {
+            // The first sample has nothing before it to give rates.
+            _ if samples == 1 => continue,
+            Format::Text => {
+                let lines = figures(&frame).into_iter().chain(changes(&frame, &mut open));
+                lines.map(|line| format!("{} {}\n", frame.time, printable(&line))).collect()
+            }
+            Format::Json => serde_json::to_string(&Versioned::new(&frame))? + "\n",
+        };
+        match io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
+            written => written.context("cannot write to standard output")?,
+        }
+    }
+    if samples == 1 {
+        output::note("there is only one sample, and rates take two");
+    }
+    Ok(())
+}
+
+fn figures(frame: &Frame) -> Vec<String> {
+    let traffic = |traffic: &Traffic| {
+        format!(
+            "tx={} rx={} paused={} pausing={} drops={}",
+            figure(traffic.tx_bits_per_second),
+            figure(traffic.rx_bits_per_second),
+            traffic.paused_by_peer.figure(),
+            traffic.pausing_peer.figure(),
+            figure(traffic.drops_per_second)
+        )
+    };
+    let mut lines = Vec::new();
+    for port in &frame.ports {
+        let name = format!("{} {}", port.port, port.rdma_device.as_deref().unwrap_or("-"));
+        lines.push(format!(
+            "{name} prio=all {} marks={} cnp_in={} cnp_out={} retrans={}{}",
+            traffic(&port.traffic),
+            figure(port.ecn_marks_per_second),
+            figure(port.cnps_received_per_second),
+            figure(port.cnps_sent_per_second),
+            figure(port.retransmissions_per_second),
+            port.trouble.as_ref().map(|trouble| format!(" ({trouble})")).unwrap_or_default()
+        ));
+        lines.extend(
+            port.priorities
+                .iter()
+                .map(|row| format!("{name} prio={} {}", row.priority, traffic(&row.traffic))),
+        );
+    }
+    lines
+}
+
+type Findings = BTreeSet<(String, Severity, Subject)>;
+
+/// A line for each finding that is new to a port, and for each that has gone.
+fn changes(frame: &Frame, open: &mut Findings) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut now = Findings::new();
+    for finding in &frame.findings {
+        let keys =
+            finding.subjects.iter().map(|subject| (finding.rule.clone(), finding.severity, subject.clone()));
+        if keys.clone().any(|key| !open.contains(&key)) {
+            let about = subjects::fold(&finding.subjects);
+            lines.push(format!("{}[{}] {about}: {}", finding.severity, finding.rule, finding.message));
+        }
+        now.extend(keys);
+    }
+    for (rule, _, subject) in open.difference(&now) {
+        if !now.iter().any(|(other, _, about)| (other, about) == (rule, subject)) {
+            lines.push(format!("cleared[{rule}] {subject}"));
+        }
+    }
+    *open = now;
+    lines
+}
