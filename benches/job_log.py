@@ -1,4 +1,4 @@
-"""Reads a 1 GB log from 1,000 ranks, against `grep -c NCCL`. The goal is at most 5 times its CPU time, in 200 MB."""
+"""Reads a 1 GB log from 1,000 ranks, against `grep -c NCCL`. The goal: 5 times its CPU time, 200 MB."""
 
 import json
 import sys
@@ -22,9 +22,11 @@ def step(number: int) -> Iterator[str]:
     """One line in ten is the application's own, and one in ten sets up a channel."""
     for rank in range(RANKS):
         info = f"{stamp(rank)} NCCL INFO"
-        yield f"{info} Channel {number % 32:02}/0 : {rank}[0] -> {rank + 8}[0] [send] via NET/IB/{rank % 8}/GDRDMA\n"
+        channel = f"Channel {number % 32:02}/0 : {rank}[0] -> {rank + 8}[0]"
+        yield f"{info} {channel} [send] via NET/IB/{rank % 8}/GDRDMA\n"
         for call in range(8):
-            yield f"{info} AllReduce: opCount {number * 8 + call:x} sendbuff 0x7f{number:08x} count 1048576 datatype 7\n"
+            buffers = f"sendbuff 0x7f{number:08x} count 1048576 datatype 7"
+            yield f"{info} AllReduce: opCount {number * 8 + call:x} {buffers}\n"
         yield f"{rank}: [rank{rank}] step {number} loss {1 / (number + 1):.4f} throughput {rank} tokens/s\n"
 
 

@@ -17,7 +17,8 @@ as `mlx5_1` follow each host's PCI order. NCCL also takes each name as a prefix 
 `=`, so `mlx5_1` selects `mlx5_10` too; and with no list it takes every active port.
 
 It is an error when the ports selected include one that is down, one without an address, one at half the
-speed of the others or less, or both InfiniBand and Ethernet; or when the list matches no device.",
+speed of the others or less, or both InfiniBand and Ethernet; or when the list matches no device. With no
+list and no failure, it is a warning.",
     stage: Stage::Access,
     coverage: Coverage::Optional,
     explained_by: &[],
@@ -80,6 +81,9 @@ fn judge(
     let has_no_address = !port.is_infiniband()
         && port.has_address() == Some(false)
         && all.iter().any(|other| other.has_address() == Some(true));
+    let has_failed = port.host.job.find(|sign| {
+        matches!(sign, Sign::ConnectFailed(..) | Sign::CompletionError { .. } | Sign::MixedLinkLayers)
+    });
     let (severity, problem, evidence) = match () {
         // NCCL passes over a port that is down, which is harmless unless someone asked for it.
         () if is_down(port) && !is_named && !chosen.iter().all(|port| is_down(port)) => return None,
@@ -91,10 +95,6 @@ fn judge(
             (Severity::Error, problem, port.rdma.rate.or(&port.netdev.speed).origin())
         }
         () if is_minority => {
-            let job = &port.host.job;
-            let has_failed = job.find(|sign| {
-                matches!(sign, Sign::MixedLinkLayers | Sign::ConnectFailed(..) | Sign::CompletionError { .. })
-            });
             let severity = if has_failed.is_some() { Severity::Error } else { Severity::Warning };
             (
                 severity,
@@ -107,6 +107,8 @@ fn judge(
         }
         () => return None,
     };
+    // Left to itself, NCCL may route around a poor port.
+    let severity = if list.is_none() && has_failed.is_none() { Severity::Warning } else { severity };
     let is_good = |other: &&HostPort<'_>| {
         !is_down(other)
             && !is_slow(other)

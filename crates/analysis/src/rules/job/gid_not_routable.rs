@@ -57,7 +57,8 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             let is_flat = router.is_none() && !same_rail.is_empty() && !addresses::subnets(port).is_empty();
             let failure = failure.filter(|_| !is_flat);
             // An old NCCL's default is inferred from silence, which is too little without a failure.
-            let is_inferred = choice.origin.text().contains("version");
+            let is_inferred =
+                port.host.job.nccl_version().is_some_and(|(_, origin)| std::ptr::eq(origin, choice.origin));
             if failure.is_none() && (best.is_none() || is_inferred && router.is_none()) {
                 continue;
             }

@@ -1,4 +1,4 @@
-use rocectl_model::host::HostPort;
+use rocectl_model::host::{HostPort, Trust};
 use rocectl_model::job::{Library, Sign};
 use rocectl_model::{Gap, PrioritySet, Severity, Tos};
 
@@ -20,7 +20,7 @@ It is an error when the byte counters agree, or when the job's variables were se
 covers it. It is a warning when only a log was seen, or the host-wide class is unknown.",
     stage: Stage::Marking,
     coverage: Coverage::Optional,
-    explained_by: &["trust-pcp-untagged"],
+    explained_by: &[],
     check: Check::Fabric(check),
 };
 
@@ -42,6 +42,10 @@ fn judge(port: &HostPort<'_>, library: Library) -> Option<Fault> {
     // Beside NCCL, UCX usually carries only MPI's start-up.
     let is_minor = library == Library::Ucx && job.uses(Library::Nccl).is_some();
     if job.variable(variable).is_some() || !selection::uses(port, library) || is_minor {
+        return None;
+    }
+    // Under trust PCP the traffic class does not choose the priority.
+    if port.netdev.qos.trust.value() == Some(&Trust::Pcp) {
         return None;
     }
     let pfc = port.netdev.qos.pfc.known().filter(|pfc| !pfc.is_empty())?;
