@@ -50,12 +50,7 @@ const CASES: [Case; 17] = [
         &["RoCE v1", "NCCL_IB_GID_INDEX=3"],
         &["PFC", "congestion", "TIMEOUT"],
     ),
-    error(
-        "hca-names-differ",
-        "device-list-wrong",
-        &["25G", "leaves out"],
-        &["degraded", "gpu-31", "gpu-81"],
-    ),
+    error("hca-names-differ", "device-list-wrong", &["25G", "leaves out"], &["degraded", "gpu-31", "gpu-81"]),
     error("incast-no-pfc-no-ecn", "loss-without-flow-control", &["ECN"], &["DCQCN is off"]),
     error("memlock-limit", "memlock-low", &["8192 KiB", "LimitMEMLOCK=infinity"], &["out of memory"]),
     error(

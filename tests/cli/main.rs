@@ -1,6 +1,7 @@
 //! Tests of the built binary, as users run it. They need only Rust.
 
 mod capture;
+mod cases;
 mod diagnosis;
 mod diff;
 mod fabric;
@@ -8,6 +9,7 @@ mod fabric_corpus;
 mod generated;
 mod headroom;
 mod host_rules;
+mod jobs;
 mod live;
 mod monitoring;
 mod planted_faults;
