@@ -117,7 +117,7 @@ pub fn reapply(only: Option<&str>) -> Result<()> {
         survey.refresh(&intent, &mut session.machine);
         let plan = plan(&intent, &host, &[survey]);
         output::print(&report::plan::changes(&plan))?;
-        if plan.is_empty() && plan.blockers().next().is_none() {
+        if plan.is_idle() {
             continue;
         }
         let mut record = session.new_record(Kind::Reapplied, INTENT)?;

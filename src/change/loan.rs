@@ -27,6 +27,9 @@ impl Loan {
 
     /// A failure restores everything since the loan was taken. The caller decides whether a flap is allowed.
     pub fn apply(&mut self, plan: &Plan) -> Result<()> {
+        if plan.is_idle() {
+            return Ok(());
+        }
         self.session.prepare(&mut self.record, plan)?;
         self.session.step(&mut self.record, |transaction| transaction.apply(plan))
     }
@@ -35,9 +38,8 @@ impl Loan {
     pub fn give_back(&mut self) -> Result<()> {
         if self.record.status.is_open() && !self.record.ports.is_empty() {
             self.session.undo(&mut self.record, Status::RolledBack)?;
-            check_restored(&self.record)?;
         }
-        Ok(())
+        check_restored(&self.record)
     }
 }
 

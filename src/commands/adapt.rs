@@ -85,7 +85,8 @@ impl Args {
         let mut adapted = Adapted::default();
         let followed = self.follow(&mut loan, intent, &mut adapted);
         loan.give_back()?;
-        followed?;
+        // A stop in the middle of a move is no failure.
+        followed.or_else(|error| if loan.is_interrupted() { Ok(()) } else { Err(error) })?;
         match self.format {
             Format::Text => output::print("Restored the weights from before.\n")?,
             Format::Json => output::print_json(&adapted)?,

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result, ensure};
 use rocectl_analysis::plan::transaction::undo_plan;
 use rocectl_model::plan::{self, Change, Record};
-use rocectl_model::text::{count, join, printable};
+use rocectl_model::text::{and_list, count, join, printable};
 use rocectl_model::units::Interval;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -161,7 +161,9 @@ fn nothing_to_undo(history: &[Record]) -> String {
 
 fn outcome(record: &Record) -> String {
     let mut text = format!("Change {} ({}) is {}.\n", record.id, printable(&record.source), record.status);
-    text.extend(record.caveats().map(|caveat| report::paragraph("  Not exactly as before: ", &caveat)));
+    for (caveat, ports) in record.caveats() {
+        text += &report::paragraph("  ", &format!("Not exactly as before on {}: {caveat}.", and_list(ports)));
+    }
     text
 }
 

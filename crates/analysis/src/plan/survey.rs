@@ -13,6 +13,7 @@ use super::facts::fact;
 pub struct Survey {
     pub port: Port,
     pub state: State,
+    /// Why settings are missing from `state`, where that is known.
     pub unread: BTreeMap<Key, Unread>,
     pub vlans: Vec<String>,
     pub is_infiniband: bool,
@@ -55,12 +56,14 @@ impl Survey {
             ..Self::default()
         };
         for key in survey.keys(intent) {
-            let reading = fact(port, &key).map(|known| known.value).map_err(|gap| match gap {
+            match fact(port, &key) {
+                Ok(known) => survey.state.set(known.value),
                 // Evidence cannot show whether configfs would offer them, since looking is a write.
-                Gap::Unsupported if !matches!(key, Key::CmTos | Key::CmVersion) => Unread::Unsupported,
-                _ => Unread::Failed("not in the evidence".to_owned()),
-            });
-            survey.record(key, reading);
+                Err(Gap::Unsupported) if !matches!(key, Key::CmTos | Key::CmVersion) => {
+                    survey.unread.insert(key, Unread::Unsupported);
+                }
+                Err(_) => {}
+            }
         }
         survey
     }
@@ -70,15 +73,10 @@ impl Survey {
         self.state = State::default();
         self.unread.clear();
         for key in self.keys(intent) {
-            let reading = device.read(&self.port, &key);
-            self.record(key, reading);
-        }
-    }
-
-    fn record(&mut self, key: Key, reading: Result<Setting, Unread>) {
-        match reading {
-            Ok(setting) => self.state.set(setting),
-            Err(why) => drop(self.unread.insert(key, why)),
+            match device.read(&self.port, &key) {
+                Ok(setting) => self.state.set(setting),
+                Err(why) => drop(self.unread.insert(key, why)),
+            }
         }
     }
 

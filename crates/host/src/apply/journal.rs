@@ -17,7 +17,7 @@ pub struct Store {
 
 impl Store {
     pub fn at(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder: std::path::absolute(&folder).unwrap_or(folder) }
     }
 
     /// A file that belongs to one change.

@@ -85,6 +85,11 @@ impl Plan {
         self.changes().any(|(_, change)| change.impact == impact)
     }
 
+    /// Whether there is nothing to change, and nothing that cannot be.
+    pub fn is_idle(&self) -> bool {
+        self.is_empty() && self.blockers().next().is_none()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.changes().next().is_none()
     }

@@ -1,5 +1,7 @@
 //! The journal's entries: all that another process needs to undo a change.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,12 +30,15 @@ pub struct Record {
 impl Record {
     pub const VERSION: u32 = 1;
 
-    /// What no undo brings back exactly.
-    pub fn caveats(&self) -> impl Iterator<Item = String> {
-        self.ports.iter().flat_map(|saved| {
-            let caveats = saved.changes.iter().filter_map(|change| change.not_undoable.as_ref());
-            caveats.map(|caveat| format!("{}: {caveat}", saved.port))
-        })
+    /// What no undo brings back exactly, and on which ports.
+    pub fn caveats(&self) -> BTreeMap<&str, Vec<&Port>> {
+        let mut caveats = BTreeMap::<_, Vec<_>>::new();
+        for saved in &self.ports {
+            for caveat in saved.changes.iter().filter_map(|change| change.not_undoable.as_deref()) {
+                caveats.entry(caveat).or_default().push(&saved.port);
+            }
+        }
+        caveats
     }
 }
 
@@ -88,7 +93,7 @@ named_values!(Status {
     Undoing: "being undone, or cut short",
     RolledBack: "rolled back",
     Failed: "failed and undone",
-    Expired: "not confirmed, and undone",
+    Expired: "unconfirmed and undone",
     PartlyRestored: "only partly undone",
 });
 

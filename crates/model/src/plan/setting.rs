@@ -227,6 +227,9 @@ impl fmt::Display for Setting {
 }
 
 fn show_ets(ets: &Ets) -> String {
+    if ets.scheduling == [Scheduling::Vendor; 8] && !ets.willing {
+        return format!("all vendor, priorities in TC {}", ets.class_of.show());
+    }
     let class = |class: TrafficClass| {
         let (priorities, weight) = (ets.priorities_in(class), ets.weight_percent[class.index()]);
         match ets.scheduling[class.index()] {
