@@ -9,6 +9,7 @@ mod fabric_corpus;
 mod generated;
 mod headroom;
 mod host_rules;
+mod intent;
 mod jobs;
 mod live;
 mod monitoring;
