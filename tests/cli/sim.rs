@@ -108,6 +108,40 @@ fn names_stay_text_in_the_page_and_in_csv() {
 }
 
 #[test]
+fn capture_finds_the_simulators_own_counts() {
+    // Everything crosses the one link between the switches, and only its sending end marks or is paused.
+    let scenario = "version = 1
+        switch = { ecn = [], xoff = '2MB' }
+        override = [
+            { on = 'left:right', ecn = [{ min = '10KB', max = '200KB', probability = 0.1 }] },
+            { on = 'right:left', xoff = '30KB' },
+        ]
+        workload = [{ kind = 'incast', size = '500KB' }]
+        [topology]
+        kind = 'listed'
+        switches = ['left', 'right']
+        links = [
+            { a = 'a', b = 'left' }, { a = 'b', b = 'left' }, { a = 'left', b = 'right' },
+            { a = 'c', b = 'right', rate = '25G' },
+        ]";
+    let folder = folder_with(&[("s.toml", scenario)]);
+    let simulated =
+        sim_in(&folder, &["s.toml", "--out", "out", "--pcap", "left:right", "--format", "json"]).json();
+    let captured =
+        run(command().current_dir(&folder).args(["capture", "out/link.pcap", "--format", "json"])).json();
+    let count = |summary: &Value, field: &str| summary[field].as_u64().unwrap();
+    assert!(
+        ["ecn_marks", "cnps", "pause_frames"].iter().all(|field| count(&simulated, field) > 5),
+        "{simulated}"
+    );
+    assert_eq!(count(&captured, "ce_marked"), count(&simulated, "ecn_marks"));
+    assert_eq!(count(&captured, "cnp_packets"), count(&simulated, "cnps"));
+    // No pause lasts long enough to be refreshed, so each is followed by one resume.
+    assert_eq!(count(&captured, "pfc_frames"), 2 * count(&simulated, "pause_frames"));
+    assert_eq!((count(&captured, "retransmitted"), count(&captured, "naks")), (0, 0));
+}
+
+#[test]
 fn an_interrupted_run_reports_what_it_has() {
     let scenario = "version = 1\nduration = '3600s'\ntopology = { kind = 'star', hosts = 4 }\nworkload = [{ kind = 'background' }]";
     let mut process = command()

@@ -69,15 +69,15 @@ impl IngressGroup {
 
     #[inline(always)]
     pub(super) fn must_pause(&self, free: u32) -> bool {
-        let is_full = (self.headroom_used > 0) | (self.shared_used() >= self.threshold(free));
-        is_full & !self.is_pausing & self.is_lossless
+        !self.is_pausing
+            && (self.headroom_used > 0 || self.shared_used() >= self.threshold(free))
+            && self.is_lossless
     }
 
     #[inline(always)]
     pub(super) fn may_resume(&self, free: u32) -> bool {
-        let shared = self.shared_used();
-        self.is_pausing
-            & (self.headroom_used == 0)
-            & ((shared == 0) | (shared + self.xon_offset <= self.threshold(free)))
+        let has_drained =
+            || self.shared_used() == 0 || self.shared_used() + self.xon_offset <= self.threshold(free);
+        self.is_pausing && self.headroom_used == 0 && has_drained()
     }
 }

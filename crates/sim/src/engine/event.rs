@@ -39,7 +39,7 @@ pub(crate) const PAUSE_FRAME: u8 = 8;
 pub(crate) struct Event {
     pub target: u32,
     pub value: u32,
-    /// In the wheel, its serial number (`Profile::EXACT_ORDER`) or else the low bits of its time.
+    /// In the wheel, the low bits of its time, unless `Profile::WHOLE_TICKS`.
     /// In a switch's queue, the ingress group that it is charged to.
     pub tag: u32,
     pub size: u16,
@@ -52,6 +52,14 @@ const _: () = assert!(size_of::<Event>() == 16);
 impl Event {
     pub const fn new(kind: Kind, target: u32, value: u32) -> Self {
         Self { target, value, tag: 0, size: 0, kind, flags: 0 }
+    }
+
+    /// For passing to a function that is seldom called. Passing the event itself would have the common
+    /// path keep it in memory rather than in registers.
+    #[inline(always)]
+    pub const fn copied(&self) -> Self {
+        let Self { target, value, tag, size, kind, flags } = *self;
+        Self { target, value, tag, size, kind, flags }
     }
 
     pub const fn has(&self, flag: u8) -> bool {

@@ -37,7 +37,7 @@ impl<P: Profile> Engine<'_, P> {
             Some(cause) => self.count_drop(self.index(port, priority), frame.size, cause),
             None => {
                 self.show_to_tap(port, &frame);
-                self.handle_rare(Event { kind, ..frame });
+                self.handle_rare(&Event { kind, ..frame });
             }
         }
     }

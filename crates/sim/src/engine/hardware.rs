@@ -26,7 +26,7 @@ impl Hardware {
 
 impl Profile for Hardware {
     const TICK: u64 = 1024;
-    const EXACT_ORDER: bool = false;
+    const WHOLE_TICKS: bool = false;
     /// Ethernet 14, IPv4 20, UDP 8, BTH 12, ICRC 4 and FCS 4; an ACK adds an AETH.
     const FRAMES: Frames =
         Frames { data_header: 62, least: 64, ack: 66, pause: 64, vlan_tag: 4, wire_overhead: 20 };

@@ -1,8 +1,8 @@
 //! The packet engine.
 //!
 //! It is fast because a packet is a 16-byte value that follows a path worked out in advance, a frame
-//! that meets an idle port skips the queue, no event marks a port as free unless something waits for
-//! it, and DCQCN's timers are only caught up with when a rate is needed.
+//! that meets an idle port skips the queue, and DCQCN's
+//! timers are only caught up with when a rate is needed.
 
 pub(crate) mod buffer;
 mod dcqcn;
@@ -45,9 +45,6 @@ const EVENTS_PER_REPORT: u64 = 1 << 20;
 pub(crate) struct Engine<'a, P> {
     pub profile: P,
     pub now: u64,
-    /// The serial number of the running event, and the last one given out.
-    serial: u32,
-    last_serial: u32,
     /// How long ago the running event was scheduled, which settles ties with DCQCN's lazy timers.
     lead: u64,
     wheel: Wheel,
@@ -128,65 +125,45 @@ impl<P: Profile> Engine<'_, P> {
     #[inline(never)]
     fn run_until(&mut self, until: u64) -> bool {
         let last_tick = until / P::TICK;
-        let mut events = 0;
+        let (mut batch, mut events) = (Vec::new(), 0);
         while events < EVENTS_PER_REPORT && self.awaited != 0 {
             let tick = self.wheel.next_tick();
             if tick >= last_tick {
                 return true;
             }
-            let last_serial = &mut self.last_serial;
-            self.wheel.advance(tick, |event| {
-                if P::EXACT_ORDER {
-                    *last_serial = last_serial.wrapping_add(1);
-                    event.tag = *last_serial;
-                }
-            });
+            self.wheel.take(tick, &mut batch);
             let tick_start = tick * P::TICK;
             self.now = tick_start;
-            let mut done = 0;
-            while let Some(&event) = self.wheel.current().get(done) {
-                done += 1;
-                if P::EXACT_ORDER {
-                    self.serial = event.tag;
-                } else {
+            for event in &batch {
+                if !P::WHOLE_TICKS {
                     self.now = tick_start + u64::from(event.tag.wrapping_sub(tick_start as u32));
                 }
                 self.handle(event);
             }
-            self.wheel.finish_tick();
-            events += done as u64;
+            events += batch.len() as u64;
+            batch.clear();
         }
         false
     }
 
     #[inline(always)]
-    fn handle(&mut self, event: Event) {
+    fn handle(&mut self, event: &Event) {
         match event.kind {
             Kind::Forward => self.forward(event),
-            Kind::SwitchFree => {
-                self.ports[event.target as usize].free_is_scheduled = false;
-                self.serve_switch(event.target);
-            }
+            Kind::SwitchFree => self.serve_switch(event.target),
             Kind::NicFree => {
-                self.ports[event.target as usize].free_is_scheduled = false;
                 self.lead = 0;
                 self.serve_nic(event.target);
             }
-            Kind::Data => self.receive_data(event),
-            Kind::Ack => self.receive_ack(event),
+            Kind::Data => self.receive_data(*event),
+            Kind::Ack => self.receive_ack(*event),
             Kind::Wake => self.wake(event.target, u64::from(event.value) * NANOSECOND),
-            _ => self.handle_rare(self.wheel_copy(event)),
+            _ => self.handle_rare(event),
         }
     }
 
-    /// A fresh value, so that the common events need not be kept in memory for the sake of the rare ones.
-    #[inline(always)]
-    fn wheel_copy(&self, event: Event) -> Event {
-        Event { tag: 0, ..event }
-    }
-
     #[inline(never)]
-    fn handle_rare(&mut self, event: Event) {
+    fn handle_rare(&mut self, &event: &Event) {
         let Event { target, value, .. } = event;
         match event.kind {
             Kind::Cnp => self.receive_cnp(event),
@@ -202,21 +179,14 @@ impl<P: Profile> Engine<'_, P> {
             Kind::Release => self.release_flows(),
             Kind::Incident => self.apply_incident(self.simulation.incidents[target as usize]),
             Kind::Forward | Kind::SwitchFree | Kind::NicFree | Kind::Data | Kind::Ack | Kind::Wake => {
-                self.handle(event)
+                self.handle(&event)
             }
         }
     }
 
     #[inline(always)]
-    fn take_serial(&mut self) -> u32 {
-        self.last_serial = self.last_serial.wrapping_add(1);
-        self.last_serial
-    }
-
-    #[inline(always)]
     fn schedule(&mut self, at: u64, event: Event) {
-        let tag = if P::EXACT_ORDER { self.take_serial() } else { at as u32 };
-        self.wheel.push(at / P::TICK, Event { tag, ..event });
+        self.wheel.push(at / P::TICK, Event { tag: at as u32, ..event });
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@ use rocectl_model::units::Picos;
 use super::event::{Event, Kind, PAUSE_FRAME};
 use super::port::PAUSE_QUEUE;
 use super::profile::Profile;
-use super::{Engine, bits, deadlock};
+use super::{Engine, bits, deadlock, switch};
 use crate::network::{peer, time_to_send};
 use crate::outcome::{DropCause, PauseRecord};
 
@@ -211,7 +211,7 @@ impl<P: Profile> Engine<'_, P> {
         while !self.queues[index].packets.is_empty() {
             let packet = self.dequeue(port, priority);
             self.count_drop(index, packet.size, DropCause::Watchdog);
-            if self.release(index, &packet) {
+            if switch::release::<P>(&packet, &mut self.queues[index], &mut self.groups, &mut self.pools) {
                 self.set_pausing(packet.tag, false);
             }
         }

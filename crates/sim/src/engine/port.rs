@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::Engine;
 use super::event::{Event, Kind};
 use super::profile::Profile;
-use super::wheel::is_later;
+use super::wheel::Wheel;
 use crate::network::{NANOSECOND, NEVER};
 
 /// Pause frames wait in a queue of their own, after those of the eight priorities.
@@ -21,8 +21,7 @@ pub(crate) struct Port {
     pub wake_at: u64,
     pub sent_bytes: u64,
     pub sent_frames: u64,
-    /// The serial number that is kept for the event at `busy_until`, should it be needed.
-    pub free_serial: u32,
+    pub delay_ticks: u32,
     /// Queues that hold a packet, `PAUSE_QUEUE` included.
     pub waiting: u16,
     pub paused: u8,
@@ -34,8 +33,6 @@ pub(crate) struct Port {
     /// `SwitchFree` or `NicFree`.
     pub free_kind: Kind,
     pub free_is_scheduled: bool,
-    /// A frame may outlast the wheel's reach, where no event can be put in afterwards.
-    pub is_slow: bool,
     pub is_inspected: bool,
     pub has_rate_caps: bool,
 }
@@ -46,6 +43,44 @@ impl Port {
     #[inline(always)]
     pub fn eligible(&self) -> u16 {
         self.waiting & !u16::from(self.paused)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_busy<P: Profile>(&self, now: u64) -> bool {
+        self.free_is_scheduled | (!P::WHOLE_TICKS & (self.busy_until > now))
+    }
+
+    /// Starts a frame on this idle port, whose number is `index`.
+    #[inline(always)]
+    pub(super) fn transmit<P: Profile>(&mut self, index: u32, frame: Event, now: u64, wheel: &mut Wheel) {
+        self.sent_bytes += u64::from(frame.size);
+        self.sent_frames += 1;
+        let frame = Event { kind: if self.is_inspected { Kind::Inspect } else { frame.kind }, ..frame };
+        let duration = P::frame_time(frame.size, self.byte_time);
+        if P::WHOLE_TICKS {
+            let end = wheel.tick() + duration / P::TICK;
+            let (arrival, free) = (end + u64::from(self.delay_ticks), Event::new(self.free_kind, index, 0));
+            self.free_is_scheduled = true;
+            wheel.push(end, free);
+            wheel.push(arrival, frame);
+        } else {
+            self.busy_until = now + duration;
+            let arrival = self.busy_until + self.delay;
+            if self.eligible() | u16::from(self.sending) != 0 {
+                self.call_back_when_free::<P>(index, wheel);
+            }
+            wheel.push(arrival / P::TICK, Event { tag: arrival as u32, ..frame });
+        }
+    }
+
+    /// Has a busy port look for more to send when its frame ends.
+    #[inline(always)]
+    pub(super) fn call_back_when_free<P: Profile>(&mut self, index: u32, wheel: &mut Wheel) {
+        if !P::WHOLE_TICKS && !self.free_is_scheduled {
+            self.free_is_scheduled = true;
+            let event = Event { tag: self.busy_until as u32, ..Event::new(self.free_kind, index, 0) };
+            wheel.push(self.busy_until / P::TICK, event);
+        }
     }
 }
 
@@ -61,49 +96,20 @@ pub(super) struct Queue {
     pub marks: u64,
 }
 
+impl Queue {
+    /// Takes the first packet of queue `number` of `port`.
+    #[inline(always)]
+    pub fn pop(&mut self, port: &mut Port, number: u8) -> Event {
+        let packet = self.packets.pop_front().expect("a queue marked as waiting holds a packet");
+        port.waiting &= !(u16::from(self.packets.is_empty()) << number);
+        packet
+    }
+}
+
 impl<P: Profile> Engine<'_, P> {
     #[inline(always)]
-    pub(super) fn is_busy(&self, port: &Port) -> bool {
-        let ends_later_this_tick = (port.busy_until == self.now) & is_later(port.free_serial, self.serial);
-        port.free_is_scheduled | (port.busy_until > self.now) | (P::EXACT_ORDER & ends_later_this_tick)
-    }
-
-    /// Starts a frame on an idle port.
-    #[inline(always)]
-    pub fn transmit(&mut self, index: u32, mut frame: Event) {
-        let free_serial = if P::EXACT_ORDER { self.take_serial() } else { 0 };
-        let port = &mut self.ports[index as usize];
-        let end = self.now + P::frame_time(frame.size, port.byte_time);
-        port.busy_until = end;
-        port.free_serial = free_serial;
-        port.sent_bytes += u64::from(frame.size);
-        port.sent_frames += 1;
-        if port.is_inspected {
-            frame.kind = Kind::Inspect;
-        }
-        let arrival = end + port.delay;
-        if (port.eligible() | u16::from(port.sending) | u16::from(port.is_slow)) != 0 {
-            port.free_is_scheduled = true;
-            let tag = if P::EXACT_ORDER { free_serial } else { end as u32 };
-            self.wheel.push(end / P::TICK, Event { tag, ..Event::new(port.free_kind, index, 0) });
-        }
-        self.schedule(arrival, frame);
-    }
-
-    /// Has a busy port look for more to send when its frame ends.
-    #[inline(always)]
-    pub(super) fn call_back_when_free(&mut self, index: u32) {
-        let port = &mut self.ports[index as usize];
-        if port.free_is_scheduled {
-            return;
-        }
-        port.free_is_scheduled = true;
-        let (end, event) = (port.busy_until, Event::new(port.free_kind, index, 0));
-        if P::EXACT_ORDER {
-            self.wheel.insert_by_serial(end / P::TICK, Event { tag: port.free_serial, ..event });
-        } else {
-            self.schedule(end, event);
-        }
+    pub fn transmit(&mut self, port: u32, frame: Event) {
+        self.ports[port as usize].transmit::<P>(port, frame, self.now, &mut self.wheel);
     }
 
     /// Tells a port that it may have something new to send.
@@ -116,9 +122,9 @@ impl<P: Profile> Engine<'_, P> {
 
     #[inline(never)]
     fn kick_unscheduled(&mut self, index: u32) {
-        let port = &self.ports[index as usize];
-        if self.is_busy(port) {
-            self.call_back_when_free(index);
+        let port = &mut self.ports[index as usize];
+        if port.is_busy::<P>(self.now) {
+            port.call_back_when_free::<P>(index, &mut self.wheel);
         } else if port.free_kind == Kind::NicFree {
             self.serve_nic(index);
         } else {
@@ -128,7 +134,12 @@ impl<P: Profile> Engine<'_, P> {
 
     #[inline(always)]
     pub(super) fn serve_nic(&mut self, port: u32) {
-        if self.ports[port as usize].waiting >> PAUSE_QUEUE != 0 {
+        let state = &mut self.ports[port as usize];
+        state.free_is_scheduled = false;
+        if state.waiting | u16::from(state.sending) == 0 {
+            return;
+        }
+        if state.waiting >> PAUSE_QUEUE != 0 {
             return self.send_pause_frame(port);
         }
         P::serve_nic(self, port);
@@ -150,10 +161,7 @@ impl<P: Profile> Engine<'_, P> {
     #[inline(always)]
     pub fn dequeue(&mut self, port: u32, queue: u8) -> Event {
         let index = self.index(port, queue);
-        let packets = &mut self.queues[index].packets;
-        let packet = packets.pop_front().expect("a queue marked as waiting holds a packet");
-        self.ports[port as usize].waiting &= !(u16::from(packets.is_empty()) << queue);
-        packet
+        self.queues[index].pop(&mut self.ports[port as usize], queue)
     }
 
     #[inline(always)]

@@ -19,11 +19,11 @@ pub(crate) struct Frames {
 pub(crate) trait Profile: Sized {
     /// Picoseconds in a tick. Events in one tick run in the order in which they were scheduled.
     const TICK: u64;
-    /// Time is a whole number of ticks, and that order holds even for events that are scheduled late
-    /// or left out to save time.
-    const EXACT_ORDER: bool;
+    /// Time is a whole number of ticks. Ties are then common, so the end of every frame is an event, to
+    /// keep its place among them.
+    const WHOLE_TICKS: bool;
     const FRAMES: Frames;
-    /// Pauses take time to act, expire and are refreshed.
+    /// Pauses take time to act, expire, are refreshed, and may set off a watchdog.
     const TIMED_PAUSES: bool;
     const RETRANSMIT_TIMER: bool;
     /// Congestion is echoed on ACKs rather than told in CNPs.

@@ -25,13 +25,12 @@ impl<'a, P: Profile> Engine<'a, P> {
         log_pauses: bool,
     ) -> Self {
         let network = &simulation.network;
-        let (mut ports, conditions) = make_ports::<P>(simulation, tap.as_ref());
+        let (ports, conditions) = make_ports::<P>(simulation, tap.as_ref());
         let largest = network.configs.iter().map(|config| config.nic.mtu as u16).max().unwrap_or(0);
         let longest =
             |port: &Port| P::frame_time(largest + P::FRAMES.ack + P::FRAMES.data_header, port.byte_time);
         let wheel =
             Wheel::new(ports.iter().map(|port| (longest(port) + port.delay) / P::TICK).max().unwrap_or(0));
-        ports.iter_mut().for_each(|port| port.is_slow = longest(port) / P::TICK >= wheel.reach());
 
         let count = ports.len();
         let slots = |queues: u8| {
@@ -58,8 +57,6 @@ impl<'a, P: Profile> Engine<'a, P> {
         let mut engine = Self {
             profile,
             now: 0,
-            serial: 0,
-            last_serial: 0,
             lead: 0,
             wheel,
             hops: Vec::new(),
@@ -98,14 +95,14 @@ impl<'a, P: Profile> Engine<'a, P> {
 
 fn make_ports<P: Profile>(simulation: &Simulation, tap: Option<&Tap>) -> (Vec<Port>, Vec<Condition>) {
     let network = &simulation.network;
-    let idle = |rate, delay, free_kind| Port {
+    let idle = |rate, delay: u64, free_kind| Port {
         busy_until: 0,
         byte_time: P::byte_time(rate),
         delay,
         wake_at: NEVER,
         sent_bytes: 0,
         sent_frames: 0,
-        free_serial: 0,
+        delay_ticks: (delay / P::TICK) as u32,
         waiting: 0,
         paused: 0,
         discarding: 0,
@@ -113,7 +110,6 @@ fn make_ports<P: Profile>(simulation: &Simulation, tap: Option<&Tap>) -> (Vec<Po
         last_priority: 0,
         free_kind,
         free_is_scheduled: false,
-        is_slow: false,
         is_inspected: false,
         has_rate_caps: false,
     };

@@ -1,72 +1,94 @@
 //! A packet's way through a switch: admission, queueing, marking and departure.
 
 use super::Engine;
-use super::buffer::Admission;
+use super::buffer::{Admission, IngressGroup};
 use super::event::{CONGESTED, ECN_CAPABLE, Event};
-use super::port::PAUSE_QUEUE;
+use super::port::{PAUSE_QUEUE, Queue};
 use super::profile::Profile;
 use crate::outcome::DropCause;
 
 impl<P: Profile> Engine<'_, P> {
     #[inline(always)]
-    pub(super) fn forward(&mut self, arrived: Event) {
+    pub(super) fn forward(&mut self, arrived: &Event) {
         let hop = self.hops[arrived.target as usize];
-        let packet =
-            Event { target: arrived.target + 1, tag: hop.ingress_group, kind: hop.arrival, ..arrived };
-        let port = &self.ports[hop.port as usize];
-        let is_busy = self.is_busy(port);
-        let is_held = (port.paused | port.discarding) >> hop.priority & 1 != 0;
-        if !(is_busy | is_held | port.has_rate_caps) {
-            let group = &self.groups[hop.ingress_group as usize];
-            if P::passes_through(group, packet.size, &self.pools) {
-                self.ports[hop.port as usize].last_priority = hop.priority;
-                return self.transmit(hop.port, packet);
-            }
-        }
         let index = self.index(hop.port, hop.priority);
-        if port.discarding >> hop.priority & 1 != 0 {
-            return self.count_drop(index, packet.size, DropCause::Watchdog);
+        let packet =
+            || Event { target: arrived.target + 1, tag: hop.ingress_group, kind: hop.arrival, ..*arrived };
+        let (port, group) =
+            (&mut self.ports[hop.port as usize], &mut self.groups[hop.ingress_group as usize]);
+        let is_busy = port.is_busy::<P>(self.now);
+        if !is_busy
+            && (port.paused | port.discarding) >> hop.priority & 1 == 0
+            && !port.has_rate_caps
+            && P::passes_through(group, arrived.size, &self.pools)
+        {
+            port.last_priority = hop.priority;
+            return port.transmit::<P>(hop.port, packet(), self.now, &mut self.wheel);
         }
-        let (group, queue) = (&mut self.groups[hop.ingress_group as usize], &mut self.queues[index]);
-        let free = &mut self.pools[group.pool as usize];
-        let bytes = P::footprint(group, packet.size);
+        if P::TIMED_PAUSES && port.discarding >> hop.priority & 1 != 0 {
+            return self.count_drop(index, arrived.size, DropCause::Watchdog);
+        }
+        let (queue, free) = (&mut self.queues[index], &mut self.pools[group.pool as usize]);
+        let bytes = P::footprint(group, arrived.size);
         match P::admit(group, bytes, *free, queue.bytes) {
             Admission::Shared => group.charge_shared(bytes, free),
             Admission::Headroom => group.headroom_used += bytes,
-            Admission::Drop(DropCause::Headroom) => {
-                return self.count_drop(hop.ingress_group as usize, packet.size, DropCause::Headroom);
+            Admission::Drop(cause) => {
+                let place = if cause == DropCause::Headroom { hop.ingress_group as usize } else { index };
+                return self.count_drop(place, arrived.size, cause);
             }
-            Admission::Drop(cause) => return self.count_drop(index, packet.size, cause),
         }
+        let must_pause = group.must_pause(*free);
         queue.bytes += bytes;
         queue.peak_bytes = queue.peak_bytes.max(queue.bytes);
-        queue.packets.push_back(packet);
-        let must_pause = group.must_pause(*free);
-        self.ports[hop.port as usize].waiting |= 1 << hop.priority;
+        port.waiting |= 1 << hop.priority;
+        queue.packets.push_back(packet());
+        if is_busy {
+            port.call_back_when_free::<P>(hop.port, &mut self.wheel);
+        }
+        let may_leave = !is_busy && port.eligible() != 0;
         if must_pause {
             self.set_pausing(hop.ingress_group, true);
         }
-        if is_busy & !is_held {
-            self.call_back_when_free(hop.port);
-        } else if !is_held {
+        if may_leave {
             self.kick(hop.port);
         }
     }
 
     #[inline(always)]
     pub(super) fn serve_switch(&mut self, port: u32) {
-        let eligible = self.ports[port as usize].eligible();
-        if eligible >> PAUSE_QUEUE != 0 {
-            return self.send_pause_frame(port);
-        }
+        let state = &mut self.ports[port as usize];
+        state.free_is_scheduled = false;
+        let eligible = state.eligible();
         if eligible == 0 {
             return;
         }
-        let Some(priority) = P::choose(self, port, eligible as u8) else { return };
-        let mut packet = self.dequeue(port, priority);
+        if eligible & ((eligible - 1) | 1 << PAUSE_QUEUE) != 0 || state.has_rate_caps {
+            return self.serve_contested(port, eligible);
+        }
+        self.depart(port, eligible.trailing_zeros() as u8);
+    }
+
+    #[inline(never)]
+    fn serve_contested(&mut self, port: u32, eligible: u16) {
+        if eligible >> PAUSE_QUEUE != 0 {
+            return self.send_pause_frame(port);
+        }
+        if let Some(priority) = P::choose(self, port, eligible as u8) {
+            let size =
+                self.queues[self.index(port, priority)].packets.front().map_or(0, |packet| packet.size);
+            P::note_sent(self, port, priority, size);
+            self.depart(port, priority);
+        }
+    }
+
+    #[inline(always)]
+    fn depart(&mut self, port: u32, priority: u8) {
         let index = self.index(port, priority);
-        let may_resume = self.release(index, &packet);
-        let queue = &mut self.queues[index];
+        let (state, queue) = (&mut self.ports[port as usize], &mut self.queues[index]);
+        state.last_priority = priority;
+        let mut packet = queue.pop(state, priority);
+        let may_resume = release::<P>(&packet, queue, &mut self.groups, &mut self.pools);
         if queue.bytes > queue.mark_above {
             let is_marked = queue.bytes > queue.always_mark_above || {
                 let depth = f64::from(queue.bytes - queue.mark_above);
@@ -77,25 +99,20 @@ impl<P: Profile> Engine<'_, P> {
             queue.marks += u64::from(is_new_mark);
             packet.flags |= u8::from(is_new_mark) * CONGESTED;
         }
-        P::note_sent(self, port, priority, packet.size);
         if may_resume {
-            // Held as busy meanwhile, since the frame may have come in by the port that it leaves by.
-            self.ports[port as usize].free_is_scheduled = true;
-            self.set_pausing(packet.tag, false);
-            self.ports[port as usize].free_is_scheduled = false;
+            return self.resume_and_transmit(port, packet.copied());
         }
-        self.transmit(port, packet);
+        state.transmit::<P>(port, packet, self.now, &mut self.wheel);
     }
 
-    /// Frees a dequeued packet's buffer, and says whether its ingress may now resume.
-    #[inline(always)]
-    pub(super) fn release(&mut self, queue: usize, packet: &Event) -> bool {
-        let group = &mut self.groups[packet.tag as usize];
-        let free = &mut self.pools[group.pool as usize];
-        let bytes = P::footprint(group, packet.size);
-        group.release(bytes, free);
-        self.queues[queue].bytes -= bytes;
-        group.may_resume(*free)
+    #[cold]
+    #[inline(never)]
+    fn resume_and_transmit(&mut self, port: u32, packet: Event) {
+        // Held as busy meanwhile, since the packet may have come in by the port that it leaves by.
+        self.ports[port as usize].free_is_scheduled = true;
+        self.set_pausing(packet.tag, false);
+        self.ports[port as usize].free_is_scheduled = false;
+        self.transmit(port, packet);
     }
 
     #[cold]
@@ -104,4 +121,20 @@ impl<P: Profile> Engine<'_, P> {
         self.totals.dropped_bytes += u64::from(size);
         self.totals.drops.add(cause);
     }
+}
+
+/// Frees a dequeued packet's buffer, and says whether its ingress may now resume.
+#[inline(always)]
+pub(super) fn release<P: Profile>(
+    packet: &Event,
+    queue: &mut Queue,
+    groups: &mut [IngressGroup],
+    pools: &mut [u32],
+) -> bool {
+    let group = &mut groups[packet.tag as usize];
+    let free = &mut pools[group.pool as usize];
+    let bytes = P::footprint(group, packet.size);
+    group.release(bytes, free);
+    queue.bytes -= bytes;
+    group.may_resume(*free)
 }

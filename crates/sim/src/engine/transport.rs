@@ -173,13 +173,17 @@ impl<P: Profile> Engine<'_, P> {
         let hop = self.hops[path as usize];
         let reply = Event { size, flags, ..Event::new(hop.arrival, path + 1, sequence) };
         let queue = if P::ONE_LANE { 0 } else { hop.priority };
-        let port = &self.ports[hop.port as usize];
-        if !self.is_busy(port) & (port.paused == 0) & !port.has_rate_caps {
-            return self.transmit(hop.port, reply);
+        let index = self.index(hop.port, queue);
+        let port = &mut self.ports[hop.port as usize];
+        if !port.is_busy::<P>(self.now) && port.paused == 0 && !port.has_rate_caps {
+            return port.transmit::<P>(hop.port, reply, self.now, &mut self.wheel);
         }
-        self.lead = port.delay + 1;
-        self.enqueue(hop.port, queue, reply);
-        self.kick(hop.port);
+        self.queues[index].packets.push_back(reply);
+        port.waiting |= 1 << queue;
+        if !port.free_is_scheduled {
+            self.lead = port.delay + 1;
+            self.kick(hop.port);
+        }
     }
 
     #[inline(never)]

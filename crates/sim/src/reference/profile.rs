@@ -31,7 +31,9 @@ pub(crate) struct Reference {
 
 impl Reference {
     pub fn new(options: &Options, network: &Network, seed: u64) -> Self {
-        let streams_used_in_setup = 6 * network.nodes.len() as u64 + 2;
+        // Each node opens six streams, and each model of loss two: one for all links, and any link's own.
+        let own_models = network.ports.iter().step_by(2).filter(|port| port.link.loss_stream != 0).count();
+        let streams_used_in_setup = (6 * network.nodes.len() + 2 * (1 + own_models)) as u64;
         let loss_streams = network.ports.iter().map(|port| port.link.loss_stream).max().unwrap_or(0);
         Self {
             options: *options,
@@ -43,7 +45,7 @@ impl Reference {
 
 impl Profile for Reference {
     const TICK: u64 = NANOSECOND;
-    const EXACT_ORDER: bool = true;
+    const WHOLE_TICKS: bool = true;
     const FRAMES: Frames =
         Frames { data_header: 48, least: 0, ack: 60, pause: 43, vlan_tag: 0, wire_overhead: 0 };
     const TIMED_PAUSES: bool = false;

@@ -1,13 +1,10 @@
 use rocectl_model::Bytes;
-use rocectl_model::text::nearest;
 use rocectl_model::toml_file::Refusal;
 use rocectl_model::units::Picos;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const COLUMNS: [&str; 4] = ["src", "dst", "bytes", "start_ns"];
-/// What `flows.csv` has besides, so that a run's output can be another's input.
-const IGNORED_COLUMNS: [&str; 2] = ["flow", "fct_ns"];
 
 /// Hosts go by name, or by number from 0.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,23 +28,28 @@ pub fn read_flow_csv(text: &str) -> Result<Vec<ListedFlow>, Refusal> {
         None => Refusal::new(reason),
     };
     let unreadable = |error: csv::Error| refuse(error.position(), error.to_string());
+    let first_line = text.trim_start().lines().next().unwrap_or("");
+    let delimiter = first_line.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new()
         .trim(csv::Trim::All)
-        .comment(Some(b'#'))
+        .delimiter(delimiter)
         .flexible(true)
         .from_reader(text.as_bytes());
-    let heading = reader.headers().map_err(unreadable)?.clone();
-    if let Some(name) = heading.iter().find(|name| !COLUMNS.contains(name) && !IGNORED_COLUMNS.contains(name))
-    {
-        let best = nearest(name, COLUMNS).unwrap_or_default();
+    let position = reader.headers().map_err(unreadable)?.position().cloned();
+    let names = reader.headers().map_err(unreadable)?.iter();
+    let heading: Vec<String> = names.map(|name| name.to_lowercase().replace(' ', "_")).collect();
+    // Further columns are harmless, unless one of them may be a column of ours misspelt.
+    let missing = COLUMNS.into_iter().find(|name| !heading.iter().any(|each| each == name));
+    let stranger = heading.iter().find(|name| !name.is_empty() && !COLUMNS.contains(&name.as_str()));
+    if let Some((missing, stranger)) = missing.zip(stranger) {
         let reason =
-            format!("unknown column `{name}`; did you mean `{best}`? (the heading is {})", COLUMNS.join(","));
-        return Err(refuse(heading.position(), reason));
+            format!("unknown column `{stranger}`, and no `{missing}` (the heading is {})", COLUMNS.join(","));
+        return Err(refuse(position.as_ref(), reason));
     }
     let [Some(src), Some(dst), Some(bytes), start] =
         COLUMNS.map(|name| heading.iter().position(|each| each == name))
     else {
-        return Err(refuse(heading.position(), format!("the heading must be {}", COLUMNS.join(","))));
+        return Err(refuse(position.as_ref(), format!("the heading must be {}", COLUMNS.join(","))));
     };
     let mut flows = Vec::new();
     for row in reader.records() {
@@ -84,7 +86,7 @@ mod tests {
 
     #[test]
     fn columns_go_by_name_and_errors_give_the_line() {
-        let flows = read_flow_csv("dst, src, bytes\r\n# a remark\r\nh1, 0, 2KB\r\n").unwrap();
+        let flows = read_flow_csv("Dst; src; bytes\r\n\r\nh1; 0; 2KB\r\n").unwrap();
         assert_eq!(flows, [ListedFlow { src: "0".into(), dst: "h1".into(), size: Bytes(2000), start: None }]);
         let refusal = read_flow_csv("src,dst,bytes,start_ns\r\n0,1,5,0\r\n0,1,5,soon\r\n").unwrap_err();
         assert_eq!(refusal.to_string(), "line 3: `soon` is not a number of nanoseconds");
