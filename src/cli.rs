@@ -50,6 +50,8 @@ enum Command {
     // Predict
     Sim(commands::sim::Args),
     Headroom(commands::headroom::Args),
+
+    Generate(commands::generate::Args),
 }
 
 impl Cli {
@@ -75,6 +77,7 @@ impl Cli {
             Command::Verify(args) => args.run(),
             Command::VerifyAgent(args) => args.run(),
             Command::Headroom(args) => args.run(),
+            Command::Generate(args) => args.run(),
         }
     }
 }

@@ -12,6 +12,7 @@ mod options;
 mod output;
 mod program;
 mod report;
+mod schemas;
 mod ssh;
 mod twin;
 mod verify;

@@ -8,6 +8,7 @@ pub mod confirm;
 pub mod diff;
 pub mod explain;
 pub mod export;
+pub mod generate;
 pub mod headroom;
 pub mod init;
 pub mod plan;

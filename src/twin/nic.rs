@@ -110,7 +110,7 @@ fn parameters(nic: &Nic<'_>, socket: &Socket, assumed: &mut Assumptions) -> BTre
     for &parameter in DcqcnParameter::ALL {
         match nic.port.dcqcn.parameter(parameter).value().filter(|value| parameter.range().contains(value)) {
             Some(&value) if Some(value) != parameter.factory_default() => {
-                drop(parameters.insert(parameter.name().to_owned(), value))
+                parameters.insert(parameter.name().to_owned(), value);
             }
             None if parameter.factory_default().is_some() => {
                 assumed.add(

@@ -4,7 +4,7 @@ pub mod feed;
 pub mod lines;
 pub mod view;
 
-mod frame;
+pub mod frame;
 mod screen;
 mod table;
 mod terminal;
