@@ -23,4 +23,3 @@ mod support;
 mod tool_output;
 mod trace;
 mod twin;
-mod twin;
