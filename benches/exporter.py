@@ -39,6 +39,18 @@ cost() {
 }
 """
 
+# node_exporter fails on Soft-RoCE, which has no `board_id` or `counters`. This view of sysfs gives it the
+# real `hw_counters` as `counters`, so that both exporters read the same files of the kernel.
+PEER_SYSFS = """
+mkdir -p sys/class; ln -s /sys/class/net sys/class/
+for device in rxe0 rxe1; do
+    real=/sys/class/infiniband/$device view=sys/class/infiniband/$device
+    mkdir -p $view/ports/1; echo 0 >$view/fw_ver; echo 0 >$view/board_id
+    ln -s $real/ports/1/{state,phys_state,rate} $view/ports/1/
+    ln -s $real/ports/1/hw_counters $view/ports/1/counters
+done
+"""
+
 
 def from_system_tests(module: str) -> Any:
     sys.path.insert(0, str(REPOSITORY / "tests/system"))
@@ -56,7 +68,10 @@ def cpu_ratios(node_exporter: Path) -> list[float]:
             ticks = lab.output(f"SCRAPES={PACED_SCRAPES}\n{SCRAPE}\ncost {port} {command}")
             return int(ticks) * 10 / PACED_SCRAPES
 
-        theirs = cost(9100, f"{peer} --collector.ethtool.device-include='^lab[01]$'")
+        lab.output(PEER_SYSFS)
+        theirs = cost(
+            9100, f"{peer} --path.sysfs=/run/work/sys --collector.ethtool.device-include='^lab[01]$'"
+        )
         succeeded = re.findall(r'collector_success{collector="(\w+)"} 1', lab.output("cat page-9100"))
         assert sorted(succeeded) == ["ethtool", "infiniband"], f"only {succeeded} succeeded"
         print(f"node_exporter: {theirs:.0f} ms of CPU a scrape")
