@@ -47,11 +47,12 @@ pub struct Port {
 }
 
 impl Topology {
-    /// With `only`, the other RDMA devices are not touched.
+    /// With `only`, the other RDMA devices are not touched, and `earlier` spares reading its whole GID table.
     pub fn discover(
         root: &Sysroot,
         mut rdma: Option<&mut Rdma>,
         only: Option<&str>,
+        earlier: &Self,
     ) -> Result<Self, DiscoveryError> {
         let mut topology = Self::default();
         for name in device_names(root)?.into_iter().filter(|name| only.is_none_or(|only| only == name)) {
@@ -60,7 +61,14 @@ impl Topology {
             let mut ports = Vec::new();
             for number in numbers.iter().filter_map(|number| number.parse().ok()) {
                 let netdev = rdma.as_mut().and_then(|rdma| rdma.netdev(&name, number).ok()?);
-                ports.push(topology.add_port(root, &folder, number, netdev));
+                let port = format!("{folder}/ports/{number}");
+                let mut known = earlier.devices.iter().flat_map(|device| &device.ports);
+                let gids =
+                    match known.find(|known| only.is_some() && known.folder == port && known.gids_complete) {
+                        Some(known) => used_gids_since(root, known),
+                        None => used_gids(root, &port),
+                    };
+                ports.push(topology.add_port(root, &folder, number, netdev, gids));
             }
             topology.devices.push(Device { name, folder, ports });
         }
@@ -72,9 +80,15 @@ impl Topology {
         self.netdevs.iter().filter(|(_, lower)| lower.is_empty()).map(|(name, _)| name.as_str())
     }
 
-    fn add_port(&mut self, root: &Sysroot, device: &str, number: u32, netdev: Option<String>) -> Port {
+    fn add_port(
+        &mut self,
+        root: &Sysroot,
+        device: &str,
+        number: u32,
+        netdev: Option<String>,
+        (gids, gids_complete): (Vec<String>, bool),
+    ) -> Port {
         let folder = format!("{device}/ports/{number}");
-        let (gids, gids_complete) = used_gids(root, &folder);
         if root.read(&format!("{folder}/link_layer")).is_ok_and(|layer| layer != "Ethernet") {
             return Port { number, folder, netdev: None, gids, gids_complete };
         }
@@ -132,6 +146,28 @@ fn used_gids(root: &Sysroot, port: &str) -> (Vec<String>, bool) {
         gid.is_some_and(|gid| !gid.is_empty())
     });
     (slots, complete)
+}
+
+/// The kernel fills the lowest free slot, so a table of up to 1,024 need be read only a little past its last entry.
+fn used_gids_since(root: &Sysroot, known: &Port) -> (Vec<String>, bool) {
+    const MARGIN: u32 = 16;
+    let mut last: u32 = known.gids.iter().filter_map(|slot| slot.parse().ok()).max().unwrap_or(0);
+    let mut used = Vec::new();
+    for slot in 0..=u32::from(u16::MAX) {
+        if slot.saturating_sub(last) > MARGIN {
+            break;
+        }
+        match root.read(&format!("{}/gids/{slot}", known.folder)).map(|text| Gid::parse(&text)) {
+            Ok(Some(gid)) if gid.is_empty() => {}
+            Ok(Some(_)) => {
+                last = last.max(slot);
+                used.push(slot.to_string());
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            _ => return used_gids(root, &known.folder),
+        }
+    }
+    (used, true)
 }
 
 fn is_netdev_name(name: &str) -> bool {

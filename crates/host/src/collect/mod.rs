@@ -139,7 +139,7 @@ impl LiveHost {
 
     fn discover(&mut self) -> Result<Option<Rdma>, DiscoveryError> {
         let mut rdma = self.sockets.as_ref().and_then(|_| Rdma::open().ok());
-        self.topology = Topology::discover(&self.root, rdma.as_mut(), self.only.as_deref())?;
+        self.topology = Topology::discover(&self.root, rdma.as_mut(), self.only.as_deref(), &self.topology)?;
         Ok(rdma)
     }
 }
