@@ -49,6 +49,7 @@ enum Command {
 
     // Predict
     Sim(commands::sim::Args),
+    Tune(Box<commands::tune::Args>),
     Headroom(commands::headroom::Args),
 
     Generate(commands::generate::Args),
@@ -76,6 +77,7 @@ impl Cli {
             Command::Export(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::VerifyAgent(args) => args.run(),
+            Command::Tune(args) => args.run(),
             Command::Headroom(args) => args.run(),
             Command::Generate(args) => args.run(),
         }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rocectl_host::apply::leave_session;
-use rocectl_model::plan::Status;
+use rocectl_model::plan::{Record, Status};
 use rocectl_model::units::Interval;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -55,11 +55,13 @@ pub fn run(id: u64, within: Interval) -> Result<()> {
     for signal in [SIGTERM, SIGINT, SIGHUP] {
         signal_hook::flag::register(signal, must_end.clone())?;
     }
-    store().record(id)?;
+    let begun = store().record(id)?.time;
     output::note(format_args!("{READY} change {id}"));
     let mut applied_at = None;
     loop {
-        let status = store().record(id)?.status;
+        let Record { status, time, .. } = store().record(id)?;
+        // A temporary change leaves the journal once it is undone, and the next takes its number.
+        ensure!(time == begun, "change {id} has been undone");
         if !status.is_open() {
             output::note(format_args!("change {id} is {status}"));
             return Ok(());

@@ -18,5 +18,6 @@ pub mod show;
 pub mod sim;
 pub mod snapshot;
 pub mod trace;
+pub mod tune;
 pub mod verify;
 pub mod watch;

@@ -1,7 +1,6 @@
 //! Line charts as inline SVG.
 
 use askama::Template;
-use rocectl_model::text::join;
 
 /// The plot's edges within the picture of `templates/chart.html`.
 const LEFT: f64 = 56.0;
@@ -14,6 +13,8 @@ const COLOURS: [&str; 8] =
 pub struct Series {
     name: String,
     points: Vec<(f64, f64)>,
+    /// Set for dots, in place of a line.
+    radius: Option<f64>,
 }
 
 impl Series {
@@ -21,7 +22,12 @@ impl Series {
         Self {
             name: name.to_owned(),
             points: points.filter(|(x, y)| x.is_finite() && y.is_finite()).collect(),
+            radius: None,
         }
+    }
+
+    pub fn dots(name: &str, points: impl Iterator<Item = (f64, f64)>, radius: f64) -> Self {
+        Self { radius: Some(radius), ..Self::new(name, points) }
     }
 }
 
@@ -29,13 +35,16 @@ impl Series {
 #[derive(Clone, Copy)]
 pub enum Axis {
     Linear(&'static str),
+    /// Linear, but from the least value and not from zero.
+    Close(&'static str),
     Logarithmic(&'static str),
 }
 
 struct Line {
     name: String,
     colour: &'static str,
-    points: String,
+    points: Vec<(f64, f64)>,
+    radius: Option<f64>,
 }
 
 #[derive(Template)]
@@ -66,6 +75,7 @@ impl Chart {
         );
         let (x_unit, x) = match x_axis {
             Axis::Linear(unit) => (unit, Scale::linear(x_range.1)),
+            Axis::Close(unit) => (unit, Scale::close(x_range)),
             Axis::Logarithmic(unit) => (unit, Scale::logarithmic(x_range)),
         };
         let y = Scale::linear(points().map(|point| point.1).fold(0.0, f64::max));
@@ -73,8 +83,8 @@ impl Chart {
             let placed = series
                 .points
                 .iter()
-                .map(|point| format!("{},{}", x.place(point.0, LEFT, RIGHT), y.place(point.1, BOTTOM, TOP)));
-            Line { name: series.name.clone(), colour, points: join(placed, " ") }
+                .map(|point| (x.place(point.0, LEFT, RIGHT), y.place(point.1, BOTTOM, TOP)));
+            Line { name: series.name.clone(), colour, points: placed.collect(), radius: series.radius }
         });
         Some(Self {
             title,
@@ -108,6 +118,13 @@ impl Scale {
         }
     }
 
+    fn close((least, largest): (f64, f64)) -> Self {
+        let step = Self::linear((largest - least).max(largest / 100.0)).marks[1];
+        let first = (least / step).floor() as i64;
+        let last = ((largest / step).ceil() as i64).max(first + 1);
+        Self { marks: (first..=last).map(|mark| mark as f64 * step).collect(), warp: |value| value }
+    }
+
     fn logarithmic((least, largest): (f64, f64)) -> Self {
         let first = least.max(1e-6).log10().floor() as i32;
         let last = (largest.log10().ceil() as i32).max(first + 1);
@@ -136,6 +153,7 @@ mod tests {
     fn scales_end_on_round_values() {
         assert_eq!(Scale::linear(93.0).marks, [0.0, 20.0, 40.0, 60.0, 80.0, 100.0]);
         assert_eq!(Scale::logarithmic((4.0, 700.0)).marks, [1.0, 10.0, 100.0, 1000.0]);
+        assert_eq!(Scale::close((93.0, 108.0)).marks, [90.0, 95.0, 100.0, 105.0, 110.0]);
         assert_eq!(Scale::linear(0.0).place(0.0, BOTTOM, TOP), BOTTOM);
     }
 }

@@ -13,6 +13,7 @@ pub mod sim;
 pub mod subjects;
 pub mod table;
 pub mod trace;
+pub mod tune;
 pub mod twin;
 pub mod verify;
 

@@ -22,4 +22,5 @@ mod sim;
 mod support;
 mod tool_output;
 mod trace;
+mod tune;
 mod twin;

@@ -8,6 +8,7 @@ pub mod outcome;
 pub mod reference;
 pub mod scenario;
 pub mod summary;
+pub mod tune;
 
 mod build;
 mod engine;

@@ -15,7 +15,8 @@ use rocectl_model::text::and_list;
 use rocectl_model::units::Picos;
 use serde::Serialize;
 
-pub(crate) use self::ports::connectx_defaults;
+pub(crate) use self::nic::{ALPHA_SCALE, BYTE_RESET_UNIT};
+pub(crate) use self::ports::{DEFAULT_ECN, connectx_defaults};
 pub(crate) use self::select::Selector;
 pub(crate) use self::workloads::first_unroutable;
 use crate::network::{Change, Incident, MICROSECOND, Network, SECOND};

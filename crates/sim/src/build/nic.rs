@@ -14,10 +14,10 @@ const DEFAULT_MTU: u32 = 4_096;
 const DEFAULT_TIMEOUT: u64 = (4_096 * NANOSECOND) << 14;
 const DEFAULT_RETRIES: u8 = 7;
 const DEFAULT_STALL_PREVENTION: u64 = 8 * SECOND;
-const BYTE_RESET_UNIT: u64 = 64;
+pub(crate) const BYTE_RESET_UNIT: u64 = 64;
 /// What a `rate_to_set_on_first_cnp` of 0 stands for.
 const SHARE_AFTER_FIRST_CNP: f64 = 0.85;
-const ALPHA_SCALE: f64 = 1024.0;
+pub(crate) const ALPHA_SCALE: f64 = 1024.0;
 
 pub(super) fn check(settings: &Settings, table: &Table) -> Result<(), Invalid> {
     table.within("mtu", settings.mtu, 256..=4_096)?;

@@ -20,7 +20,7 @@ const DEFAULT_XON_OFFSET: u32 = 8_192;
 const DEFAULT_NIC_XOFF: u32 = 128_000;
 const DEFAULT_ALPHA: f64 = 0.125;
 const LARGEST_ALPHA: f64 = 64.0;
-const DEFAULT_ECN: Marking = Marking { min: 150_000, max: 1_500_000, probability: 0.2 };
+pub(crate) const DEFAULT_ECN: Marking = Marking { min: 150_000, max: 1_500_000, probability: 0.2 };
 
 pub(super) fn configure(network: &mut Network, scenario: &Scenario) -> Result<(), Invalid> {
     let root = Table::root();

@@ -80,6 +80,37 @@ impl Config {
         }
     }
 
+    /// `text`, which parses, with other values for some keys. Lines without those keys stay as they are.
+    pub fn rewrite(text: &str, values: &[(&str, String)]) -> String {
+        let mut missing = values.to_vec();
+        let (mut written, mut is_old_value, mut follows_key) = (String::new(), false, false);
+        for line in text.lines() {
+            let (code, comment) = line.split_at(line.find('#').unwrap_or(line.len()));
+            let mut words = Vec::new();
+            for word in code.split_whitespace() {
+                if std::mem::take(&mut follows_key) {
+                    continue;
+                }
+                // A map's numbers run on, over lines too, until the next key.
+                is_old_value &= !word.starts_with(|c: char| c.is_ascii_uppercase());
+                if let Some((key, value)) = values.iter().find(|(key, _)| *key == word) {
+                    words.extend([word, value.as_str()]);
+                    missing.retain(|(other, _)| other != key);
+                    (is_old_value, follows_key) = (true, true);
+                } else if !is_old_value {
+                    words.push(word);
+                }
+            }
+            if code.split_whitespace().eq(words.iter().copied()) {
+                written += line;
+            } else {
+                written += format!("{} {comment}", words.join(" ")).trim();
+            }
+            written.push('\n');
+        }
+        missing.iter().fold(written, |text, (key, value)| format!("{text}{key} {value}\n"))
+    }
+
     fn defaults() -> Self {
         Self {
             topology_file: String::new(),
@@ -194,4 +225,19 @@ fn read_map<T>(
     (0..words.read::<u32>("the number of entries")?)
         .map(|_| Ok((words.read("a rate in bit/s")?, value(words)?)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rewriting_finds_keys_in_any_layout_and_keeps_the_rest() {
+        let text = "# mine\nCC_MODE  1\nKMIN_MAP 2\n 10 1\n 40 4 RATE_AI 5Mb/s HAS_WIN 0 # why\n";
+        let values = [("KMIN_MAP", "1 10 7"), ("RATE_AI", "9Mb/s"), ("RP_TIMER", "3")];
+        assert_eq!(
+            Config::rewrite(text, &values.map(|(key, value)| (key, value.to_owned()))),
+            "# mine\nCC_MODE  1\nKMIN_MAP 1 10 7\n\nRATE_AI 9Mb/s HAS_WIN 0 # why\nRP_TIMER 3\n"
+        );
+    }
 }

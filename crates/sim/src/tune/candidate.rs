@@ -1,0 +1,122 @@
+//! Settings to try, and how they are written into a scenario, a `config.txt` and an intent.
+
+use std::collections::BTreeMap;
+
+use rocectl_model::host::DcqcnParameter;
+use rocectl_model::intent::{Class, Ecn, Intent};
+use rocectl_model::text::join;
+use rocectl_model::{BitRate, Bytes, PrioritySet};
+use serde::{Deserialize, Serialize};
+
+use crate::build::{ALPHA_SCALE, DEFAULT_ECN};
+use crate::reference::Config;
+use crate::scenario::{self, Scenario, Settings};
+
+/// What it leaves out stays as it is, so the default is the baseline.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Candidate {
+    /// By the speed of the switch port.
+    pub ecn: BTreeMap<BitRate, Ecn>,
+    pub dcqcn: BTreeMap<DcqcnParameter, u32>,
+    pub pfc_threshold: Option<Bytes>,
+}
+
+impl Candidate {
+    /// With these settings on every NIC, and in every switch queue of `priorities`.
+    pub fn in_scenario(&self, scenario: &Scenario, priorities: PrioritySet, switches: &[String]) -> Scenario {
+        let mut tuned = scenario.clone();
+        for (parameter, &value) in &self.dcqcn {
+            tuned.nic.dcqcn.get_or_insert_default().insert(parameter.name().to_owned(), value);
+            for values in tuned.overrides.iter_mut().filter_map(|settings| settings.dcqcn.as_mut()) {
+                values.remove(parameter.name());
+            }
+        }
+        for (&rate, ecn) in &self.ecn {
+            let entry = scenario::Ecn {
+                priorities: Some(priorities),
+                port_rate: Some(rate),
+                min: ecn.min,
+                max: ecn.max,
+                probability: probability(ecn),
+            };
+            tuned.switch.ecn.get_or_insert_with(|| vec![default_marking()]).push(entry.clone());
+            for entries in tuned.overrides.iter_mut().filter_map(|settings| settings.ecn.as_mut()) {
+                entries.push(entry.clone());
+            }
+        }
+        if let Some(xoff) = self.pfc_threshold {
+            let on = Some(switches.join(", "));
+            tuned.overrides.push(Settings { on, xoff: Some(xoff), ..Settings::default() });
+        }
+        tuned
+    }
+
+    /// The text of a reference config with these settings.
+    pub fn in_config(&self, text: &str) -> String {
+        use DcqcnParameter::*;
+        let mut values: Vec<(&str, String)> = Vec::new();
+        if !self.ecn.is_empty() {
+            let map = |value: fn(&Ecn) -> String| {
+                let entries = self.ecn.iter().map(|(rate, ecn)| format!("{} {}", rate.0, value(ecn)));
+                format!("{} {}", self.ecn.len(), join(entries, " "))
+            };
+            values.extend([
+                ("ENABLE_QCN", "1".to_owned()),
+                ("KMIN_MAP", map(|ecn| (ecn.min.0 / 1_000).to_string())),
+                ("KMAX_MAP", map(|ecn| (ecn.max.0 / 1_000).to_string())),
+                ("PMAX_MAP", map(|ecn| probability(ecn).to_string())),
+            ]);
+        }
+        values.extend(self.dcqcn.iter().filter_map(|(parameter, &value)| match parameter {
+            TimeReset => Some(("RP_TIMER", value.to_string())),
+            ReducePeriod => Some(("RATE_DECREASE_INTERVAL", value.to_string())),
+            AdditiveIncrease => Some(("RATE_AI", format!("{value}Mb/s"))),
+            HyperIncrease => Some(("RATE_HAI", format!("{value}Mb/s"))),
+            MinRate => Some(("MIN_RATE", format!("{value}Mb/s"))),
+            AlphaG => Some(("EWMA_GAIN", (1.0 - f64::from(value) / ALPHA_SCALE).to_string())),
+            _ => None,
+        }));
+        Config::rewrite(text, &values)
+    }
+
+    /// `base` with these settings. It gains a class for each of `priorities` that it needs and lacks.
+    pub fn in_intent(&self, base: &Intent, priorities: PrioritySet) -> Intent {
+        let mut intent = base.clone();
+        intent.dcqcn.parameters.extend(&self.dcqcn);
+        let Some(&of_slowest) = self.ecn.values().next() else { return intent };
+        for priority in priorities.iter() {
+            let known = intent.classes.iter().position(|class| class.priority == priority);
+            let place = known.unwrap_or_else(|| {
+                let name =
+                    if intent.classes.is_empty() { "roce".to_owned() } else { format!("roce-{priority}") };
+                intent.classes.push(Class::new(&name, priority));
+                intent.classes.len() - 1
+            });
+            let class = &mut intent.classes[place];
+            class.ecn = Some(of_slowest);
+            // One speed needs no list, which spares `render` its `--speed`.
+            if self.ecn.len() > 1 || !class.ecn_by_speed.is_empty() {
+                class.ecn_by_speed.extend(&self.ecn);
+            }
+            if self.pfc_threshold.is_some() && class.lossless != Some(false) {
+                (class.lossless, class.pfc_threshold) = (Some(true), self.pfc_threshold);
+            }
+        }
+        intent
+    }
+}
+
+fn probability(ecn: &Ecn) -> f64 {
+    f64::from(ecn.probability_percent) / 100.0
+}
+
+/// What a scenario without `ecn` has, and loses by naming any.
+fn default_marking() -> scenario::Ecn {
+    scenario::Ecn {
+        min: Bytes(DEFAULT_ECN.min.into()),
+        max: Bytes(DEFAULT_ECN.max.into()),
+        probability: DEFAULT_ECN.probability,
+        ..scenario::Ecn::default()
+    }
+}

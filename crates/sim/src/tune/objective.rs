@@ -1,0 +1,167 @@
+//! How settings compare with the baseline: one cost to lower, and limits to keep.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Figure, Measurement};
+
+const LEAST_THROUGHPUT: f64 = 0.95;
+/// The search aims this far inside a limit on speed, so that its winner keeps it on other seeds.
+const MARGIN: f64 = 0.01;
+/// Missing a limit on speed by 1% weighs as much as this many percent of cost.
+const SPEED_PENALTY: f64 = 5.0;
+/// For each factor of e by which pauses or drops exceed their limit, and once more for exceeding it at all.
+const HARM_PENALTY: f64 = 0.2;
+/// In the balanced cost: latency counts a quarter and throughput the rest, and ending all pauses takes off a quarter.
+const LATENCY_WEIGHT: f64 = 0.25;
+const PAUSE_WEIGHT: f64 = 0.25;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Objective {
+    Latency,
+    Throughput,
+    Balanced,
+}
+
+/// What settings must do on every workload.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Limit {
+    NoLosslessDrop,
+    NoMoreLoss,
+    NoMorePauses,
+    NoMoreUnfinishedFlows,
+    ThroughputKept,
+    LargeFlowsNoSlower,
+}
+
+impl Limit {
+    /// What breaking it means.
+    pub fn breach(self) -> &'static str {
+        match self {
+            Self::NoLosslessDrop => "drop packets in a lossless class",
+            Self::NoMoreLoss => "lose more packets than today's",
+            Self::NoMorePauses => "pause more than today's",
+            Self::NoMoreUnfinishedFlows => "leave more flows unfinished than today's",
+            Self::ThroughputKept => "cost more than 5% of the throughput",
+            Self::LargeFlowsNoSlower => "slow the large flows",
+        }
+    }
+}
+
+/// Ratios are to the baseline, as geometric means over the workloads.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Score {
+    /// What the objective lowers; the baseline's is 1.
+    pub cost: f64,
+    pub latency_ratio: f64,
+    pub throughput_ratio: f64,
+    pub pause_ratio: f64,
+    pub broken_limits: BTreeSet<Limit>,
+    /// What the optimiser lowers: the cost's logarithm, and a slope back to within the limits.
+    #[serde(skip)]
+    pub(super) loss: f64,
+}
+
+impl Objective {
+    /// Each slice has a measurement for each workload.
+    pub fn score(self, tried: &[Measurement], baseline: &[Measurement]) -> Score {
+        let scores: Vec<Score> =
+            tried.iter().zip(baseline).map(|(tried, base)| self.of_one(tried, base)).collect();
+        let mean = |part: &dyn Fn(&Score) -> f64| scores.iter().map(part).sum::<f64>() / scores.len() as f64;
+        let geometric = |part: fn(&Score) -> f64| libm::exp(mean(&|score| libm::log(part(score))));
+        Score {
+            cost: geometric(|score| score.cost),
+            latency_ratio: geometric(|score| score.latency_ratio),
+            throughput_ratio: geometric(|score| score.throughput_ratio),
+            pause_ratio: geometric(|score| score.pause_ratio),
+            broken_limits: scores.iter().flat_map(|score| score.broken_limits.iter().copied()).collect(),
+            loss: mean(&|score| score.loss),
+        }
+    }
+
+    fn of_one(self, tried: &Measurement, baseline: &Measurement) -> Score {
+        let ratio = |figure| {
+            let floor = baseline.negligible(figure);
+            Some((tried.get(figure)?.max(0.0) + floor) / (baseline.get(figure)?.max(0.0) + floor))
+        };
+        let (small, large) = (ratio(Figure::SmallFlowP99Ns), ratio(Figure::LargeFlowMeanNs));
+        let (timed, rated) = match self {
+            Self::Latency => (ratio(Figure::Benchmark), None),
+            Self::Throughput | Self::Balanced => (None, ratio(Figure::Benchmark)),
+        };
+        let latency_ratio = timed.or(small).or(ratio(Figure::QueueBytes)).unwrap_or(1.0);
+        let of_arrivals = large.filter(|_| baseline.has_arrivals()).map(f64::recip);
+        let throughput_ratio = rated.or(of_arrivals).or(ratio(Figure::ThroughputGbps)).unwrap_or(1.0);
+        let pause_ratio = ratio(Figure::PausedNs).or(ratio(Figure::PauseFrames)).unwrap_or(1.0);
+        let cost = match self {
+            Self::Latency => latency_ratio,
+            Self::Throughput => throughput_ratio.recip(),
+            Self::Balanced => {
+                libm::pow(latency_ratio, LATENCY_WEIGHT) / libm::pow(throughput_ratio, 1.0 - LATENCY_WEIGHT)
+                    * (1.0 - PAUSE_WEIGHT * (1.0 - pause_ratio.min(1.0)))
+            }
+        };
+
+        let (mut loss, mut broken_limits) = (libm::log(cost), BTreeSet::new());
+        let harms = [
+            (Limit::NoLosslessDrop, tried.get(Figure::LosslessDrops).map(|drops| drops + 1.0)),
+            (Limit::NoMoreLoss, ratio(Figure::LossEvents)),
+            (Limit::NoMorePauses, Some(pause_ratio)),
+            (Limit::NoMoreUnfinishedFlows, ratio(Figure::UnfinishedFlows)),
+        ];
+        for (limit, excess) in harms {
+            if let Some(excess) = excess.filter(|&excess| excess > 1.0) {
+                loss += HARM_PENALTY * (1.0 + libm::log(excess));
+                broken_limits.insert(limit);
+            }
+        }
+        let speeds = [
+            (Limit::ThroughputKept, Some(LEAST_THROUGHPUT / throughput_ratio)),
+            (Limit::LargeFlowsNoSlower, large.filter(|_| self == Self::Latency && small.is_some())),
+        ];
+        for (limit, excess) in speeds {
+            let Some(excess) = excess else { continue };
+            loss += SPEED_PENALTY * (libm::log(excess) + MARGIN).max(0.0);
+            broken_limits.extend((excess > 1.0).then_some(limit));
+        }
+        Score { cost, latency_ratio, throughput_ratio, pause_ratio, broken_limits, loss }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(changes: &[(Figure, f64)]) -> Measurement {
+        use Figure::*;
+        let usual =
+            [(SmallFlowP99Ns, 100.0), (LargeFlowMeanNs, 900.0), (ThroughputGbps, 90.0), (PausedNs, 0.0)];
+        Measurement::new(1_000, usual.into_iter().chain(changes.iter().copied()))
+    }
+
+    #[test]
+    fn each_harm_breaks_its_own_limit() {
+        let cases = [
+            (Figure::LosslessDrops, 1.0, Limit::NoLosslessDrop),
+            (Figure::PausedNs, 1.0, Limit::NoMorePauses),
+            (Figure::ThroughputGbps, 85.0, Limit::ThroughputKept),
+            (Figure::LargeFlowMeanNs, 901.0, Limit::LargeFlowsNoSlower),
+        ];
+        for (figure, value, limit) in cases {
+            let score = Objective::Latency.score(&[run(&[(figure, value)])], &[run(&[])]);
+            assert_eq!(score.broken_limits, [limit].into());
+        }
+    }
+
+    #[test]
+    fn a_gain_on_one_workload_does_not_excuse_harm_to_another() {
+        let tried = [run(&[(Figure::SmallFlowP99Ns, 25.0)]), run(&[(Figure::PausedNs, 5.0)])];
+        let score = Objective::Latency.score(&tried, &[run(&[]), run(&[])]);
+        assert!((score.cost - 0.5).abs() < 1e-9);
+        assert_eq!(score.broken_limits, [Limit::NoMorePauses].into());
+    }
+}

@@ -1,0 +1,59 @@
+//! The files that `--out` writes.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::output::write_file;
+
+const INTENT: &str = "intent.toml";
+const RECORD: &str = "search.jsonl";
+
+pub struct OutDir<'a> {
+    folder: &'a Path,
+    /// The intent and the tuned inputs.
+    results: Vec<PathBuf>,
+}
+
+impl<'a> OutDir<'a> {
+    /// Makes the folder. Refuses if a result would replace an input, or a file that no search wrote.
+    pub fn prepare(folder: &'a Path, inputs: &[&PathBuf], names: Vec<PathBuf>) -> Result<Self> {
+        let results = names.into_iter().chain([INTENT.into()]).map(|name| folder.join(name)).collect();
+        let out = Self { folder, results };
+        let inputs: Vec<PathBuf> = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        for path in &out.results {
+            let Ok(existing) = path.canonicalize() else { continue };
+            let refusal =
+                |why| format!("--out would replace {}, {why}; choose another folder", path.display());
+            ensure!(!inputs.contains(&existing), refusal("which is an input"));
+            ensure!(out.record_path().exists(), refusal("which no search wrote"));
+        }
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(out)
+    }
+
+    pub fn record_path(&self) -> PathBuf {
+        self.folder.join(RECORD)
+    }
+
+    pub fn intent_path(&self) -> PathBuf {
+        self.folder.join(INTENT)
+    }
+
+    pub fn write(&self, intent: &str, tuned: &[(PathBuf, String)]) -> Result<()> {
+        let files = tuned.iter().map(|(name, text)| (self.folder.join(name), text.as_str()));
+        for (path, text) in files.chain([(self.intent_path(), intent)]) {
+            let folder = path.parent().unwrap_or(self.folder);
+            fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+            write_file(&path, |file| Ok(file.write_all(text.as_bytes())?))?;
+        }
+        Ok(())
+    }
+
+    /// When nothing is recommended, an earlier search's results must not pass for this one's.
+    pub fn withdraw(&self) -> io::Result<()> {
+        self.results.iter().filter(|path| path.exists()).try_for_each(fs::remove_file)
+    }
+}

@@ -1,0 +1,200 @@
+//! The result of `tune`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use anyhow::{Context, Result};
+use rocectl_model::intent::{Ecn, Intent};
+use rocectl_model::text::join;
+use rocectl_sim::tune::{
+    Candidate, Conclusion, Figure, Measurement, Method, Objective, Plan, Score, Site, Verdict,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Tuning {
+    pub verdict: Verdict,
+    /// Whether the figures were measured on real hosts. Otherwise they are predictions.
+    pub is_live: bool,
+    pub objective: Objective,
+    pub optimiser: Method,
+    pub seed: u64,
+    /// As `sim --seed` takes them; empty if live.
+    pub search_seeds: Vec<u64>,
+    pub unseen_seeds: Vec<u64>,
+    /// Of the best settings found, on the unseen seeds together.
+    pub score: Score,
+    /// Their cost on each of those.
+    pub costs: Vec<f64>,
+    /// Today's figures and those of the best settings, on the unseen seeds.
+    pub workloads: Vec<Workload>,
+    /// The recommendation; null unless the verdict is `better`.
+    pub settings: Option<Settings>,
+    /// The same beside today's values, in words.
+    pub changes: Vec<Change>,
+    /// The same as an intent, in TOML.
+    pub intent: Option<String>,
+    /// In the order tried.
+    pub trials: Vec<Tried>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Workload {
+    pub name: String,
+    pub figures: BTreeMap<Figure, Comparison>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Comparison {
+    pub before: Spread,
+    pub after: Spread,
+    /// Of the means; null if that before is zero.
+    pub ratio: Option<f64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Spread {
+    pub mean: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Settings {
+    pub ecn: Vec<Marking>,
+    /// ConnectX's parameters, by its names and in its units.
+    dcqcn: BTreeMap<&'static str, u32>,
+    pfc_threshold_bytes: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Marking {
+    port_gbps: f64,
+    min_bytes: u64,
+    max_bytes: u64,
+    /// From 0 to 1.
+    max_probability: f64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Change {
+    pub setting: String,
+    pub before: String,
+    pub after: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Tried {
+    settings: Settings,
+    #[serde(flatten)]
+    pub score: Score,
+}
+
+impl Tuning {
+    pub fn new(
+        plan: Plan,
+        conclusion: &Conclusion,
+        site: &Site,
+        names: &[String],
+        base: &Intent,
+    ) -> Result<Self> {
+        let recommended =
+            Some(&conclusion.winner.candidate).filter(|_| conclusion.verdict == Verdict::Better);
+        let workloads = names.iter().zip(conclusion.before.iter().zip(&conclusion.after));
+        let tried = conclusion.trials.iter();
+        Ok(Self {
+            verdict: conclusion.verdict,
+            is_live: false,
+            objective: plan.objective,
+            optimiser: plan.method,
+            seed: plan.seed,
+            search_seeds: conclusion.search_seeds.clone(),
+            unseen_seeds: conclusion.unseen_seeds.clone(),
+            score: conclusion.winner.score.clone(),
+            costs: conclusion.costs.clone(),
+            workloads: workloads.map(|(name, (before, after))| Workload::new(name, before, after)).collect(),
+            settings: recommended.map(Settings::from),
+            changes: recommended.map_or_else(Vec::new, |candidate| changes(site, candidate)),
+            intent: recommended.map(|candidate| intent_text(candidate, site, base)).transpose()?,
+            trials: tried
+                .map(|trial| Tried { settings: (&trial.candidate).into(), score: trial.score.clone() })
+                .collect(),
+        })
+    }
+}
+
+pub fn intent_text(candidate: &Candidate, site: &Site, base: &Intent) -> Result<String> {
+    let intent = candidate.in_intent(base, site.priorities);
+    intent.validate().context("the tuned values do not fit into the --intent")?;
+    Ok(intent.to_toml())
+}
+
+impl Workload {
+    fn new(name: &str, before: &[Measurement], after: &[Measurement]) -> Self {
+        let compare = |(figure, _)| {
+            let (before, after) = (Spread::of(figure, before)?, Spread::of(figure, after)?);
+            let ratio = (before.mean > 0.0).then(|| after.mean / before.mean);
+            Some((figure, Comparison { before, after, ratio }))
+        };
+        Self {
+            name: name.to_owned(),
+            figures: Measurement::mean(before).figures().filter_map(compare).collect(),
+        }
+    }
+}
+
+impl Spread {
+    fn of(figure: Figure, runs: &[Measurement]) -> Option<Self> {
+        let values = runs.iter().filter_map(|run| run.get(figure));
+        let mean = Measurement::mean(runs).get(figure)?;
+        Some(Self { mean, min: values.clone().reduce(f64::min)?, max: values.reduce(f64::max)? })
+    }
+}
+
+impl From<&Candidate> for Settings {
+    fn from(candidate: &Candidate) -> Self {
+        let markings = candidate.ecn.iter().map(|(rate, ecn)| Marking {
+            port_gbps: rate.gbps(),
+            min_bytes: ecn.min.0,
+            max_bytes: ecn.max.0,
+            max_probability: f64::from(ecn.probability_percent) / 100.0,
+        });
+        Self {
+            ecn: markings.collect(),
+            dcqcn: candidate.dcqcn.iter().map(|(parameter, &value)| (parameter.name(), value)).collect(),
+            pfc_threshold_bytes: candidate.pfc_threshold.map(|bytes| bytes.0),
+        }
+    }
+}
+
+fn changes(site: &Site, candidate: &Candidate) -> Vec<Change> {
+    let curve =
+        |ecn: &Ecn| format!("{} to {}, {}%", ecn.min.rounded(), ecn.max.rounded(), ecn.probability_percent);
+    let of_ecn = candidate.ecn.iter().map(|(rate, ecn)| Change {
+        setting: format!("ECN on {rate} ports"),
+        before: today(site.ecn.get(rate), |ecn| ecn.as_ref().map_or("off".to_owned(), curve)),
+        after: curve(ecn),
+    });
+    let of_pfc = candidate.pfc_threshold.map(|xoff| Change {
+        setting: "PFC threshold".to_owned(),
+        before: today(Some(&site.pfc_thresholds), |xoff| {
+            xoff.map_or("dynamic".to_owned(), |xoff| xoff.rounded())
+        }),
+        after: xoff.to_string(),
+    });
+    let of_dcqcn = candidate.dcqcn.iter().map(|(parameter, value)| Change {
+        setting: parameter.to_string(),
+        before: today(site.dcqcn.get(parameter), u32::to_string),
+        after: value.to_string(),
+    });
+    of_ecn.chain(of_pfc).chain(of_dcqcn).collect()
+}
+
+fn today<T, D: Display>(values: Option<&BTreeSet<T>>, spell: impl Fn(&T) -> D) -> String {
+    match values.filter(|values| !values.is_empty()) {
+        None => "unknown".to_owned(),
+        Some(values) if values.len() > 2 => format!("{} different values", values.len()),
+        Some(values) => join(values.iter().map(spell), " or "),
+    }
+}

@@ -1,0 +1,236 @@
+//! A search's result as text and as a page.
+
+use std::path::Path;
+
+use anyhow::Result;
+use askama::Template;
+use rocectl_model::Bytes;
+use rocectl_model::text::{and_list, count, printable, shell_word};
+use rocectl_sim::tune::{Figure, Method, Objective, Score, Verdict};
+
+use super::chart::{Axis, Chart, Series};
+use super::table::table;
+use super::{paragraph, sim};
+use crate::commands::tune::result::{Comparison, Spread, Tuning, Workload};
+use crate::output::{BOLD, GREEN, YELLOW, styled};
+
+type Rows = Vec<Vec<String>>;
+
+/// A trial that is this many times worse than today's settings is left off the charts, to keep them legible.
+const OFF_THE_CHART: f64 = 2.0;
+
+#[derive(Template)]
+#[template(path = "tune.html")]
+struct Page<'a> {
+    overview: String,
+    is_better: bool,
+    verdict: (&'static str, String),
+    tables: Vec<(String, Rows)>,
+    charts: Vec<Chart>,
+    intent: Option<&'a str>,
+    caveat: &'static str,
+    commands: Vec<String>,
+}
+
+pub fn text(tuning: &Tuning, intent_path: Option<&Path>) -> String {
+    let mut text = paragraph("", &overview(tuning));
+    for (heading, rows) in tables(tuning) {
+        text += &format!("\n{}\n{}", styled(BOLD, heading), table("  ", &rows));
+    }
+    if let (Some(intent), None) = (&tuning.intent, intent_path) {
+        text += &format!("\n{}\n", styled(BOLD, "As an intent, which --out DIR would save"));
+        text.extend(intent.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n"));
+    }
+    let (label, verdict) = verdict(tuning);
+    let style = if tuning.verdict == Verdict::Better { GREEN } else { YELLOW };
+    text += &format!("\n{}", paragraph(&format!("{} ", styled(style, label)), &verdict));
+    text += &paragraph("", caveat(tuning));
+    text.extend(commands(tuning, intent_path).iter().map(|command| format!("  {command}\n")));
+    text
+}
+
+pub fn html(tuning: &Tuning, intent_path: Option<&Path>) -> Result<String> {
+    let page = Page {
+        overview: overview(tuning),
+        is_better: tuning.verdict == Verdict::Better,
+        verdict: verdict(tuning),
+        tables: tables(tuning),
+        charts: [trade_off(tuning), progress(tuning)].into_iter().flatten().collect(),
+        intent: tuning.intent.as_deref(),
+        caveat: caveat(tuning),
+        commands: commands(tuning, intent_path),
+    };
+    Ok(page.render()?)
+}
+
+fn overview(tuning: &Tuning) -> String {
+    let aim = match tuning.objective {
+        Objective::Latency => "latency",
+        Objective::Throughput => "throughput",
+        Objective::Balanced => "a balance of latency, throughput and pauses",
+    };
+    let method = match tuning.optimiser {
+        Method::CmaEs => "CMA-ES",
+        Method::Random => "random search",
+    };
+    let samples = if tuning.is_live { "further runs of each" } else { "seeds that the search never saw" };
+    format!(
+        "Tuned for {aim} in {} of {method}. The figures are means over {} {samples}, with their range.",
+        count(tuning.trials.len(), "trial"),
+        tuning.costs.len()
+    )
+}
+
+fn verdict(tuning: &Tuning) -> (&'static str, String) {
+    let bound = |pick: fn(f64, f64) -> f64| tuning.costs.iter().copied().reduce(pick).unwrap_or(1.0);
+    let cost = format!(
+        "the objective's cost is {:.2} of today's ({:.2} to {:.2})",
+        tuning.score.cost,
+        bound(f64::min),
+        bound(f64::max)
+    );
+    match tuning.verdict {
+        Verdict::Better => ("Better:", format!("{cost}, within every limit.")),
+        Verdict::NoBetter => (
+            "No better:",
+            format!("with the best settings found, {cost}, which is no clear gain. Nothing is recommended."),
+        ),
+        Verdict::BreaksLimits => {
+            let breaches = and_list(tuning.score.broken_limits.iter().map(|limit| limit.breach()));
+            ("No better:", format!("the best settings found {breaches}. Nothing is recommended."))
+        }
+    }
+}
+
+fn caveat(tuning: &Tuning) -> &'static str {
+    let has = |figure| tuning.workloads.iter().any(|workload| workload.figures.contains_key(&figure));
+    match (tuning.is_live, tuning.intent.is_some()) {
+        (false, true) => {
+            "These are predictions of a model. Test them on a few hosts before you rely on them:"
+        }
+        (false, false) => "These are predictions of a model.",
+        (true, _) if has(Figure::LossEvents) && (has(Figure::PausedNs) || has(Figure::PauseFrames)) => {
+            "The starting settings are back in place."
+        }
+        (true, _) => {
+            "The starting settings are back in place. Pauses or loss could not be read, and were not judged."
+        }
+    }
+}
+
+fn commands(tuning: &Tuning, intent_path: Option<&Path>) -> Vec<String> {
+    let path = intent_path.map_or("intent.toml".into(), Path::to_string_lossy);
+    let path = printable(&shell_word(&path)).into_owned();
+    let Some(settings) = &tuning.settings else { return Vec::new() };
+    let speed = if settings.ecn.len() > 1 { " --speed RATE" } else { "" };
+    let render = format!("rocectl render --intent {path} --platform PLATFORM --ports LIST{speed}");
+    let on_hosts = [format!("rocectl apply {path} --hosts A,B,C"), "rocectl verify --hosts A,B,C".to_owned()];
+    (!settings.ecn.is_empty()).then_some(render).into_iter().chain(on_hosts).collect()
+}
+
+fn tables(tuning: &Tuning) -> Vec<(String, Rows)> {
+    let after = if tuning.verdict == Verdict::Better { "tuned" } else { "best found" };
+    let of_workload = |workload: &Workload| {
+        let heading = ["figure", "today", after, "ratio"].map(str::to_owned).to_vec();
+        let rows = workload.figures.iter().filter_map(|(&figure, comparison)| row(figure, comparison));
+        (workload.name.clone(), [heading].into_iter().chain(rows).collect())
+    };
+    let mut tables: Vec<(String, Rows)> = tuning.workloads.iter().map(of_workload).collect();
+    if !tuning.changes.is_empty() {
+        let rows = tuning.changes.iter().map(|change| [&*change.setting, &change.before, &change.after]);
+        let rows = [["setting", "today", "tuned"]].into_iter().chain(rows);
+        tables.push(("Settings".to_owned(), rows.map(|row| row.map(str::to_owned).to_vec()).collect()));
+    }
+    tables
+}
+
+fn row(figure: Figure, Comparison { before, after, ratio }: &Comparison) -> Option<Vec<String>> {
+    let time: fn(f64) -> String = |nanoseconds| sim::time(nanoseconds.round() as u64);
+    let (label, spell): (_, fn(f64) -> String) = match figure {
+        Figure::LossyDrops | Figure::UnfinishedFlows if before.max == 0.0 && after.max == 0.0 => return None,
+        Figure::Benchmark => ("benchmark", number),
+        Figure::SmallFlowP99Ns => ("p99 time, under 100KB", time),
+        Figure::LargeFlowMeanNs => ("mean time, 1MB and up", time),
+        Figure::ThroughputGbps => ("Gb/s, first to last byte", number),
+        Figure::QueueBytes => ("deepest queue, mean", |bytes| Bytes(bytes as u64).rounded()),
+        Figure::PausedNs => ("time paused, all ports", time),
+        Figure::PauseFrames => ("pause frames", number),
+        Figure::LosslessDrops => ("lossless drops", number),
+        Figure::LossyDrops => ("lossy drops", number),
+        Figure::LossEvents => ("loss events", number),
+        Figure::UnfinishedFlows => ("unfinished flows", number),
+    };
+    let cell = |spread: &Spread| match [spread.mean, spread.min, spread.max].map(spell) {
+        [mean, min, max] if min == max => mean,
+        [mean, min, max] => format!("{mean} ({min} to {max})"),
+    };
+    Some(vec![
+        label.to_owned(),
+        cell(before),
+        cell(after),
+        ratio.map_or(String::new(), |ratio| format!("{ratio:.2}")),
+    ])
+}
+
+/// To three digits, or all of those before the point.
+fn number(value: f64) -> String {
+    let decimals = if value.fract() == 0.0 { 0.0 } else { 2.0 - value.log10().floor() };
+    format!("{value:.0$}", decimals.clamp(0.0, 12.0) as usize)
+}
+
+/// What each trial gained and what it paid. A live benchmark has one figure, which is set against pauses.
+fn trade_off(tuning: &Tuning) -> Option<Chart> {
+    let (x_unit, y_unit, place): (_, _, fn(&Score) -> (f64, f64)) = if tuning.is_live {
+        ("speed, % of today's", "pauses, % of today's", |score| {
+            (score.throughput_ratio / score.latency_ratio, score.pause_ratio)
+        })
+    } else {
+        ("throughput, % of today's", "latency, % of today's", |score| {
+            (score.throughput_ratio, score.latency_ratio)
+        })
+    };
+    let points = |is_allowed: bool| {
+        let scores = tuning.trials.iter().map(|trial| &trial.score);
+        let placed = scores.filter(move |score| score.broken_limits.is_empty() == is_allowed).map(place);
+        placed.filter(|&(x, y)| x * OFF_THE_CHART > 1.0 && y < OFF_THE_CHART).collect::<Vec<_>>()
+    };
+    let percent = |points: Vec<(f64, f64)>| points.into_iter().map(|(x, y)| (100.0 * x, 100.0 * y));
+    let series = vec![
+        Series::dots("within the limits", percent(points(true)), 2.0),
+        Series::dots("outside them", percent(points(false)), 2.0),
+        Series::new("best trade-offs", percent(frontier([points(true), points(false)].concat()))),
+        Series::dots("today", percent(vec![(1.0, 1.0)]), 5.0),
+        Series::dots("winner, judged afresh", percent(vec![place(&tuning.score)]), 5.0),
+    ];
+    Chart::new("The trade-off", Axis::Close(x_unit), y_unit, series)
+}
+
+/// The points that no other beats with both a higher x and a lower y.
+fn frontier(mut points: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
+    points.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    points.dedup_by(|later, kept| later.1 >= kept.1);
+    points
+}
+
+fn progress(tuning: &Tuning) -> Option<Chart> {
+    let allowed = (1..).zip(&tuning.trials).filter(|(_, trial)| trial.score.broken_limits.is_empty());
+    let costs = allowed.map(|(number, trial)| (f64::from(number), trial.score.cost));
+    let costs = costs.filter(|&(_, cost)| cost < OFF_THE_CHART).map(|(number, cost)| (number, 100.0 * cost));
+    let best = costs.clone().scan(f64::MAX, |best, (number, cost)| {
+        *best = best.min(cost);
+        Some((number, *best))
+    });
+    let series = vec![Series::dots("trials within the limits", costs, 2.0), Series::new("best so far", best)];
+    Chart::new("The search", Axis::Linear("trial"), "cost, % of today's", series)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_frontier_has_only_points_that_nothing_beats() {
+        let points = vec![(1.0, 1.0), (2.0, 3.0), (1.5, 4.0), (3.0, 5.0), (0.5, 1.0)];
+        assert_eq!(frontier(points), [(3.0, 5.0), (2.0, 3.0), (1.0, 1.0)]);
+    }
+}
