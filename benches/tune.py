@@ -67,7 +67,9 @@ def gain(inputs: Path, third: Path | None, scratch: Path) -> bool:
     result = tune(baseline / "config.txt", scratch / "tuned", "--trials", "100")
     print(f"100 trials took {result['cpu_seconds']:.0f} CPU s, and found {result['settings']}")
     figures = result["workloads"][0]["figures"]
-    is_met = judge("unseen seeds", figures["small_flow_p99_ns"]["ratio"], figures["large_flow_mean_ns"]["ratio"])
+    is_met = judge(
+        "unseen seeds", figures["small_flow_p99_ns"]["ratio"], figures["large_flow_mean_ns"]["ratio"]
+    )
     if third is not None and result["verdict"] == "better":
         before, after = in_ns3(third, baseline), in_ns3(third, scratch / "tuned")
         is_met &= judge("ns-3", after[0] / before[0], after[1] / before[1])
@@ -85,12 +87,16 @@ def optimisers(scratch: Path) -> bool:
         costs = sorted(result["score"]["cost"] if result["verdict"] == "better" else 1 for result in results)
         print(f"{name}: {', '.join(f'{cost:.3f}' for cost in costs)}")
         medians[name] = statistics.median(costs)
-    text = f"median p99 of {SEARCHES} searches: CMA-ES {medians['cma-es']:.3f}, random {medians['random']:.3f}"
+    text = (
+        f"median p99 of {SEARCHES} searches: CMA-ES {medians['cma-es']:.3f}, random {medians['random']:.3f}"
+    )
     return verdict(text, medians["cma-es"] < medians["random"])
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--input", type=Path, default=CORPUS / "sim/f-websearch128/hpcc-input")
     parser.add_argument("--ns3", type=Path)
     parser.add_argument("--only", choices=["gain", "optimiser"])

@@ -10,7 +10,7 @@ use rocectl_sim::tune::{Figure, Method, Objective, Score, Verdict};
 
 use super::chart::{Axis, Chart, Series};
 use super::table::table;
-use super::{paragraph, sim};
+use super::{paragraph, sim, twin};
 use crate::commands::tune::result::{Comparison, Spread, Tuning, Workload};
 use crate::output::{BOLD, GREEN, YELLOW, styled};
 
@@ -27,6 +27,7 @@ struct Page<'a> {
     verdict: (&'static str, String),
     tables: Vec<(String, Rows)>,
     charts: Vec<Chart>,
+    assumptions: Vec<String>,
     intent: Option<&'a str>,
     caveat: &'static str,
     commands: Vec<String>,
@@ -34,6 +35,10 @@ struct Page<'a> {
 
 pub fn text(tuning: &Tuning, intent_path: Option<&Path>) -> String {
     let mut text = paragraph("", &overview(tuning));
+    if !tuning.assumptions.is_empty() {
+        text += &format!("\n{}\n", styled(BOLD, "Assumed"));
+        text.extend(tuning.assumptions.iter().map(|assumption| paragraph("  - ", &twin::spell(assumption))));
+    }
     for (heading, rows) in tables(tuning) {
         text += &format!("\n{}\n{}", styled(BOLD, heading), table("  ", &rows));
     }
@@ -56,6 +61,7 @@ pub fn html(tuning: &Tuning, intent_path: Option<&Path>) -> Result<String> {
         verdict: verdict(tuning),
         tables: tables(tuning),
         charts: [trade_off(tuning), progress(tuning)].into_iter().flatten().collect(),
+        assumptions: tuning.assumptions.iter().map(twin::spell).collect(),
         intent: tuning.intent.as_deref(),
         caveat: caveat(tuning),
         commands: commands(tuning, intent_path),
@@ -124,7 +130,10 @@ fn commands(tuning: &Tuning, intent_path: Option<&Path>) -> Vec<String> {
     let Some(settings) = &tuning.settings else { return Vec::new() };
     let speed = if settings.ecn.len() > 1 { " --speed RATE" } else { "" };
     let render = format!("rocectl render --intent {path} --platform PLATFORM --ports LIST{speed}");
-    let on_hosts = [format!("rocectl apply {path} --hosts A,B,C"), "rocectl verify --hosts A,B,C".to_owned()];
+    let on_hosts = [
+        format!("rocectl apply {path} --hosts A,B,C"),
+        format!("rocectl verify --intent {path} --hosts A,B,C"),
+    ];
     (!settings.ecn.is_empty()).then_some(render).into_iter().chain(on_hosts).collect()
 }
 

@@ -9,13 +9,17 @@ use super::{paragraph, subjects};
 use crate::output::{BOLD, DIM, styled};
 use crate::twin::Assumption;
 
+pub fn spell(assumption: &Assumption) -> String {
+    match &assumption.subjects[..] {
+        [] => assumption.assumed.clone(),
+        some => format!("{}: {}", subjects::fold(some), assumption.assumed),
+    }
+}
+
 pub fn assumptions(all: &[Assumption]) -> String {
-    let spell = |assumption: &Assumption| match &assumption.subjects[..] {
-        [] => paragraph("  - ", &assumption.assumed),
-        some => paragraph("  - ", &format!("{}: {}", subjects::fold(some), assumption.assumed)),
-    };
+    let item = |assumption| paragraph("  - ", &spell(assumption));
     let closing = styled(DIM, "These are predictions from a model; `rocectl verify` tests the real fabric.");
-    format!("\n{}\n{}\n{closing}\n", styled(BOLD, "Assumed"), all.iter().map(spell).collect::<String>())
+    format!("\n{}\n{}\n{closing}\n", styled(BOLD, "Assumed"), all.iter().map(item).collect::<String>())
 }
 
 type Row = (&'static str, fn(&Summary) -> String);

@@ -181,3 +181,11 @@ fn a_time_budget_ends_a_search_of_several_workloads_and_the_page_draws_it() {
     );
     assert!(page.contains("<h2>in</h2>") && page.contains("ours</h2>") && !page.contains("<b>ours"));
 }
+
+#[test]
+fn a_fabric_is_tuned_for_several_workloads_with_its_assumptions_listed() {
+    let line = "tune examples/fabric/healthy --workload incast,all-reduce --trials 1 --format json --out";
+    let result = run(command().args(line.split(' ')).arg(Folder::with(&[]).path().join("tuned"))).json();
+    assert!(result["workloads"][1]["name"].as_str().unwrap().starts_with("all-reduce"));
+    assert!(!result["assumptions"].as_array().unwrap().is_empty());
+}

@@ -28,7 +28,9 @@ pub fn is_model(path: &Path, flags_need_fabric: bool) -> bool {
         return !path.is_dir() && !flags_need_fabric;
     }
     let text = Document::new("", &opening).text;
-    let is_scenario = text.lines().any(|line| ["[topology]", "[[workload]]"].contains(&line.trim()));
+    let is_scenario = text.lines().any(|line| {
+        ["[topology]", "[[workload]]"].contains(&line.trim()) || line.starts_with("topology = {")
+    });
     let is_archive = opening.starts_with(&[0x1f, 0x8b])
         || opening.starts_with(b"PK")
         || Encoding::sniff(&opening) == Encoding::Binary && opening.get(257..262) == Some(b"ustar");

@@ -3,17 +3,30 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rocectl_model::PrioritySet;
+use rocectl_model::intent::Intent;
+use rocectl_model::{Dscp, PrioritySet};
 use rocectl_sim::Scenario;
 use rocectl_sim::reference::Config;
 use rocectl_sim::tune::{Candidate, Run, Site};
 
 use super::trial::{Request, Texts};
+use crate::commands::sim::fabric::is_model;
 use crate::commands::sim::input::{Model, Source, read_text};
+use crate::twin::{Assumption, Pattern, Twin};
 
 /// The reference simulator's files, as `--out` names them.
 const REFERENCE_FILES: [&str; 3] = ["config.txt", "topology.txt", "flow.txt"];
 const SCENARIO_FILE: &str = "scenario.toml";
+
+#[derive(clap::Args)]
+pub struct Traffic {
+    /// The traffic to run on a fabric; several are tuned for together [default: incast]
+    #[arg(long, value_enum, value_delimiter = ',', conflicts_with = "live")]
+    workload: Vec<Pattern>,
+    /// The DSCP that RoCE uses on a fabric, if its hosts do not show it
+    #[arg(long, conflicts_with = "live")]
+    dscp: Option<Dscp>,
+}
 
 enum Input {
     Scenario { scenario: Box<Scenario>, priorities: PrioritySet, switches: Vec<String> },
@@ -30,13 +43,29 @@ struct Case {
 pub struct Cases {
     cases: Vec<Case>,
     pub site: Site,
+    pub assumptions: Vec<Assumption>,
 }
 
 impl Cases {
-    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+    pub fn read(paths: &[PathBuf], traffic: &Traffic, intent: Option<&Intent>) -> Result<Self> {
         let mut cases = Self::default();
-        for path in paths {
-            cases.add(Source::read(path)?)?;
+        let has_traffic = !traffic.workload.is_empty() || traffic.dscp.is_some();
+        if let Some(model) = paths.iter().find(|path| is_model(path, has_traffic || paths.len() > 1)) {
+            ensure!(
+                !has_traffic,
+                "--workload and --dscp are for a fabric's files; {} has its own traffic",
+                model.display()
+            );
+            paths.iter().try_for_each(|path| cases.add(Source::read(path)?))?;
+            return Ok(cases);
+        }
+        let fabric = crate::input::read(paths)?.fabric;
+        let usual = traffic.workload.is_empty().then(Pattern::default);
+        for pattern in traffic.workload.iter().copied().chain(usual) {
+            let Twin { scenario, mut assumptions } = Twin::new(&fabric, pattern, traffic.dscp, intent)?;
+            cases.add(Source::of_scenario(scenario)?)?;
+            assumptions.retain(|new| cases.assumptions.iter().all(|known| known.assumed != new.assumed));
+            cases.assumptions.extend(assumptions);
         }
         Ok(cases)
     }

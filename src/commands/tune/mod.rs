@@ -20,7 +20,7 @@ use rocectl_sim::tune::{self, Conclusion, Method, Objective, Plan, Site, Space};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::bench::{Execute, Workshop};
-use self::cases::Cases;
+use self::cases::{Cases, Traffic};
 use self::live::{Live, LiveArgs};
 use self::out_dir::OutDir;
 use self::record::Record;
@@ -41,9 +41,11 @@ const GENERATIONS: u32 = 16;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Scenarios, or the HPCC ns-3 simulator's config.txt; several are tuned for together
+    /// A fabric's files as `check` reads them; or scenarios or ns-3 configs, to be tuned for together
     #[arg(value_name = "PATH", required_unless_present_any = ["live", "run_trial", "host_step"])]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    traffic: Traffic,
     /// What to improve. None allows a lossless drop, more pauses, or the loss of over 5% of throughput
     #[arg(long, value_enum, default_value = "balanced")]
     objective: Aim,
@@ -59,7 +61,7 @@ pub struct Args {
     /// Also search the switches' PFC threshold
     #[arg(long)]
     pfc_threshold: bool,
-    /// Write the tuned values into a copy of this intent
+    /// Write the tuned values into a copy of this intent; a fabric is tuned as the intent would leave it
     #[arg(long, value_name = "FILE")]
     intent: Option<PathBuf>,
     /// Write intent.toml, the tuned inputs and the record of runs here
@@ -97,6 +99,7 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   rocectl tune examples/scenarios/web-search.toml --objective latency --out tuned
+  rocectl tune snapshots/ switches/ --workload all-reduce,mixed --intent roce.toml --out tuned
   rocectl tune incast.toml all-reduce.toml --time 10m --format html > tuning.html
   rocectl tune mix/config.txt --trials 2000 --launcher 'srun -n1' --out tuned
   rocectl tune --live --hosts 'gpu-[01-16]' --sudo --benchmark ./busbw.sh --trials 40 --out tuned
@@ -139,7 +142,7 @@ impl Args {
     }
 
     fn tune_simulated(&self, base: &Intent) -> Result<()> {
-        let cases = Cases::read(&self.paths)?;
+        let cases = Cases::read(&self.paths, &self.traffic, self.intent.is_some().then_some(base))?;
         let site = &cases.site;
         ensure!(!site.priorities.is_empty(), "no flow is ECN-capable, so there is nothing to tune");
         ensure!(
@@ -183,6 +186,7 @@ impl Args {
         let names = cases.names();
         let (plan, conclusion) = self.search(site, names.len(), record, &execute, jobs, &stop)?;
         let tuning = Tuning::new(plan, &conclusion, site, &names, base)?;
+        let tuning = Tuning { assumptions: cases.assumptions.clone(), ..tuning };
         self.finish(&tuning, out, || cases.tuned_files(&conclusion.winner.candidate))
     }
 

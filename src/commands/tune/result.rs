@@ -12,6 +12,8 @@ use rocectl_sim::tune::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::twin::Assumption;
+
 #[derive(Serialize, JsonSchema)]
 pub struct Tuning {
     pub verdict: Verdict,
@@ -35,6 +37,8 @@ pub struct Tuning {
     pub changes: Vec<Change>,
     /// The same as an intent, in TOML.
     pub intent: Option<String>,
+    /// For a fabric: what stands in for each unknown.
+    pub assumptions: Vec<Assumption>,
     /// In the order tried.
     pub trials: Vec<Tried>,
 }
@@ -106,6 +110,7 @@ impl Tuning {
         Ok(Self {
             verdict: conclusion.verdict,
             is_live: false,
+            assumptions: Vec::new(),
             objective: plan.objective,
             optimiser: plan.method,
             seed: plan.seed,

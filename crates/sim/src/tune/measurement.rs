@@ -114,7 +114,8 @@ impl Measurement {
         match figure {
             Figure::PausedNs => (self.span_ns as f64 / 100.0).max(1.0),
             Figure::PauseFrames => 100.0,
-            Figure::QueueBytes => 4_096.0,
+            // About what a round trip holds at 100G. Shaving less than that would only cost throughput.
+            Figure::QueueBytes => 64_000.0,
             Figure::LosslessDrops | Figure::LossyDrops | Figure::LossEvents | Figure::UnfinishedFlows => 1.0,
             Figure::Benchmark | Figure::SmallFlowP99Ns | Figure::LargeFlowMeanNs | Figure::ThroughputGbps => {
                 1e-12
