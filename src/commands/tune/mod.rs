@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use rocectl_model::intent::Intent;
 use rocectl_model::units::Interval;
@@ -153,6 +153,10 @@ impl Args {
             !self.pfc_threshold || !site.pfc_thresholds.is_empty(),
             "--pfc-threshold needs traffic in a class that the switches keep lossless"
         );
+        let unclassed = site.priorities.iter().find(|&priority| base.class_on(priority).is_none());
+        if let Some(priority) = unclassed.filter(|_| !base.classes.is_empty()) {
+            bail!("the traffic uses priority {priority}, for which the --intent has no class to tune");
+        }
         let patience = self.trial_timeout.unwrap_or(Interval::from_millis(3_600_000));
         let launcher = self.launcher.as_deref().map(|words| Launcher::new(words, patience)).transpose()?;
         let out = self.out_dir(&cases.inputs(), cases.file_names())?;

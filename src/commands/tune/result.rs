@@ -130,7 +130,7 @@ impl Tuning {
 }
 
 pub fn intent_text(candidate: &Candidate, site: &Site, base: &Intent) -> Result<String> {
-    let intent = candidate.in_intent(base, site.priorities);
+    let intent = candidate.in_intent(base, site);
     intent.validate().context("the tuned values do not fit into the --intent")?;
     Ok(intent.to_toml())
 }

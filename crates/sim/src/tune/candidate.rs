@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use rocectl_model::host::DcqcnParameter;
-use rocectl_model::intent::{Class, Ecn, Intent};
+use rocectl_model::intent::{Ecn, Intent};
 use rocectl_model::text::join;
 use rocectl_model::{BitRate, Bytes, PrioritySet};
 use serde::{Deserialize, Serialize};
 
+use super::Site;
 use crate::build::{ALPHA_SCALE, DEFAULT_ECN};
 use crate::reference::Config;
 use crate::scenario::{self, Scenario, Settings};
@@ -80,20 +81,17 @@ impl Candidate {
         Config::rewrite(text, &values)
     }
 
-    /// `base` with these settings. It gains a class for each of `priorities` that it needs and lacks.
-    pub fn in_intent(&self, base: &Intent, priorities: PrioritySet) -> Intent {
+    /// `base` with these settings in the classes that were tuned. If it has no classes, it gains the site's.
+    pub fn in_intent(&self, base: &Intent, site: &Site) -> Intent {
         let mut intent = base.clone();
         intent.dcqcn.parameters.extend(&self.dcqcn);
         let Some(&of_slowest) = self.ecn.values().next() else { return intent };
-        for priority in priorities.iter() {
-            let known = intent.classes.iter().position(|class| class.priority == priority);
-            let place = known.unwrap_or_else(|| {
-                let name =
-                    if intent.classes.is_empty() { "roce".to_owned() } else { format!("roce-{priority}") };
-                intent.classes.push(Class::new(&name, priority));
-                intent.classes.len() - 1
-            });
-            let class = &mut intent.classes[place];
+        if intent.classes.is_empty() {
+            intent.classes.clone_from(&site.design.classes);
+            intent.trust = intent.trust.or(site.design.trust);
+            intent.cnp = intent.cnp.or(site.design.cnp);
+        }
+        for class in intent.classes.iter_mut().filter(|class| site.priorities.contains(class.priority)) {
             class.ecn = Some(of_slowest);
             // One speed needs no list, which spares `render` its `--speed`.
             if self.ecn.len() > 1 || !class.ecn_by_speed.is_empty() {

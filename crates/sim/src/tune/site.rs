@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rocectl_model::headroom::PauseThreshold;
-use rocectl_model::host::DcqcnParameter;
-use rocectl_model::intent::Ecn;
-use rocectl_model::{BitRate, Bytes, PrioritySet};
+use rocectl_model::host::{self, DcqcnParameter};
+use rocectl_model::intent::{Class, Cnp, Ecn, Intent};
+use rocectl_model::{BitRate, Bytes, Priority, PrioritySet};
 
-use crate::build::ALPHA_SCALE;
-use crate::network::{MICROSECOND, Marking, RateControl, peer};
+use crate::build::{ALPHA_SCALE, BYTE_RESET_UNIT};
+use crate::network::{self, MICROSECOND, Marking, NicConfig, PortConfig, RateControl, peer};
+use crate::scenario::Trust;
 use crate::simulation::Simulation;
 
 /// Today's settings are sets, since ports may differ.
@@ -18,6 +19,8 @@ pub struct Site {
     pub is_reference: bool,
     /// On which the switches queue the ECN-capable traffic.
     pub priorities: PrioritySet,
+    /// Those classes and the CNPs' as they are simulated, since a switch cannot be given thresholds alone.
+    pub design: Intent,
     pub nic_rates: BTreeSet<BitRate>,
     /// By the speed of the switch port; `None` is off.
     pub ecn: BTreeMap<BitRate, BTreeSet<Option<Ecn>>>,
@@ -38,6 +41,7 @@ impl Site {
         let (network, priorities) = (&simulation.network, simulation.marked_priorities());
         self.is_reference |= simulation.reference.is_some();
         self.priorities.0 |= priorities.0;
+        simulation.entries().for_each(|entry| entry.add_to(&mut self.design));
         for port in 0..network.ports.len() as u32 {
             let (node, config) = (network.owner(port), network.config(port));
             let rate = BitRate(network.port(port).link.rate);
@@ -65,15 +69,55 @@ impl Site {
     }
 }
 
+/// Where an ECN-capable flow enters the fabric.
+struct Entry<'a> {
+    marks: network::Class,
+    nic: &'a NicConfig,
+    port: &'a PortConfig,
+}
+
+impl Entry<'_> {
+    fn priority(&self) -> Priority {
+        self.port.classify(self.marks.dscp, self.marks.pcp)
+    }
+
+    /// Where ports disagree, the first one seen decides.
+    fn add_to(&self, design: &mut Intent) {
+        let priority = self.priority();
+        if design.classes.is_empty() {
+            design.trust = (self.port.trust == Trust::Pcp).then_some(host::Trust::Pcp);
+            let dscp = self.nic.cnp_dscp;
+            design.cnp = Some(Cnp { dscp, priority: self.port.dscp_map[dscp.index()] })
+                .filter(|_| design.trust.is_none());
+        }
+        if design.class_on(priority).is_none() {
+            let name = if design.classes.is_empty() { "roce".to_owned() } else { format!("roce-{priority}") };
+            let lossless = Some(self.port.pfc.contains(priority)).filter(|_| !self.port.global_pause);
+            design.classes.push(Class { lossless, ..Class::new(&name, priority) });
+        }
+        let is_new = design.classes.iter().all(|class| !class.dscp.contains(&self.marks.dscp));
+        let class = design.classes.iter_mut().find(|class| class.priority == priority);
+        if let Some(class) = class.filter(|_| is_new && design.trust.is_none()) {
+            class.dscp.push(self.marks.dscp);
+        }
+    }
+}
+
 impl Simulation {
+    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        let network = &self.network;
+        self.flows.iter().filter(|flow| flow.class.ecn_capable).flat_map(move |flow| {
+            network.node(flow.src).ports.iter().map(move |&port| Entry {
+                marks: flow.class,
+                nic: &network.config(port).nic,
+                port: network.config(peer(port)),
+            })
+        })
+    }
+
     /// The priorities in which the first switch on their way puts ECN-capable flows.
     pub fn marked_priorities(&self) -> PrioritySet {
-        let network = &self.network;
-        let of_flows = self.flows.iter().filter(|flow| flow.class.ecn_capable).flat_map(|flow| {
-            let entries = network.node(flow.src).ports.iter().map(|&port| network.config(peer(port)));
-            entries.map(|config| config.classify(flow.class.dscp, flow.class.pcp))
-        });
-        of_flows.collect()
+        self.entries().map(|entry| entry.priority()).collect()
     }
 
     pub fn switch_names(&self) -> Vec<String> {
@@ -100,7 +144,7 @@ fn parameters(control: &RateControl) -> [(DcqcnParameter, u32); 8] {
     let scaled = |share: f64| (share * ALPHA_SCALE).round() as u64;
     [
         (TimeReset, control.increase_period / MICROSECOND),
-        (ByteReset, control.increase_bytes / crate::build::BYTE_RESET_UNIT),
+        (ByteReset, control.increase_bytes / BYTE_RESET_UNIT),
         (AdditiveIncrease, BitRate(control.additive).mbps()),
         (HyperIncrease, BitRate(control.hyper).mbps()),
         (MinRate, BitRate(control.min_rate).mbps()),

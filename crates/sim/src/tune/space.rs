@@ -164,7 +164,7 @@ fn two_digits(value: f64) -> u64 {
 mod tests {
     use proptest::prelude::*;
     use rocectl_model::PrioritySet;
-    use rocectl_model::intent::Intent;
+    use rocectl_model::intent::Preset;
 
     use super::*;
 
@@ -181,6 +181,7 @@ mod tests {
         ) {
             let rates = [mbps, 4 * mbps].map(BitRate::from_mbps);
             let site = Site {
+                priorities: PrioritySet::ALL,
                 nic_rates: rates.into(),
                 ecn: rates.map(|rate| (rate, Default::default())).into(),
                 dcqcn: DcqcnParameter::ALL.iter().map(|&parameter| (parameter, Default::default())).collect(),
@@ -190,7 +191,7 @@ mod tests {
                 ..Site::default()
             };
             let candidate = Space::new(&site, Objective::Balanced, with_pfc_threshold).candidate(&point);
-            prop_assert_eq!(candidate.in_intent(&Intent::default(), PrioritySet(1 << 3)).validate(), Ok(()));
+            prop_assert_eq!(candidate.in_intent(&Preset::ALL[0].intent(), &site).validate(), Ok(()));
             let pauses_at = candidate.pfc_threshold.map_or(pause_depth, |xoff| 2 * xoff.0);
             prop_assert!(candidate.ecn.values().all(|ecn| ecn.min.0 < pauses_at && ecn.max.0 <= buffer));
         }
