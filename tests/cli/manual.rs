@@ -71,6 +71,10 @@ fn every_command_in_the_docs_uses_flags_that_exist() {
             let mut words =
                 rest.split_whitespace().take_while(|word| !["|", "--", "#", "&&", ";"].contains(word));
             let command = words.next().unwrap();
+            // The first line of a stored file, such as `rocectl recording 1`.
+            if words.clone().eq(["1"]) {
+                continue;
+            }
             let help = helps.entry(command.to_owned()).or_insert_with(|| rocectl(&[command, "--help"]));
             assert_eq!(help.code, 0, "{page}: {line}");
             for flag in words.filter(|word| word.starts_with("--")).filter_map(|word| word.split('=').next())

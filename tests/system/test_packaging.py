@@ -95,7 +95,9 @@ def play(sshds, home, **variables):
         **variables,
     }
     environment = {**os.environ, "LC_ALL": "C.UTF-8", "ANSIBLE_HOME": str(home / "ansible")}
-    output("ansible-playbook", "-i", "node1,", PLAYBOOK, "-e", json.dumps(settings), env=environment, input="")
+    output(
+        "ansible-playbook", "-i", "node1,", PLAYBOOK, "-e", json.dumps(settings), env=environment, input=""
+    )
 
 
 def test_the_playbook_installs_applies_confirms_and_collects(sshds, tmp_path):
@@ -108,7 +110,8 @@ def test_the_playbook_installs_applies_confirms_and_collects(sshds, tmp_path):
     # This host has no NIC to change, so a stand-in takes `apply` and `confirm`; the lab tests those.
     stand_in = tmp_path / "stand-in"
     stand_in.write_text(
-        f'#!/bin/sh\n[ "$1" = snapshot ] && exec {ROCECTL} "$@"\necho "$@" >>{home}/calls\necho \'{{"id": 1}}\'\n'
+        f'#!/bin/sh\n[ "$1" = snapshot ] && exec {ROCECTL} "$@"\n'
+        f'echo "$@" >>{home}/calls\necho \'{{"id": 1}}\'\n'
     )
     play(
         sshds,

@@ -66,13 +66,17 @@ pub fn impact(driver: Driver, before: Option<&Setting>, after: &Setting) -> Impa
 /// Which of `keys` a write to `key` may alter, or the way to it may have to.
 pub fn upsets<'k>(driver: Driver, key: &Key, keys: impl Iterator<Item = &'k Key>) -> Vec<Key> {
     use DcqcnParameter::{CnpPriority, CnpPriorityMode};
-    let is_upset = |other: &&Key| match (driver, key, *other) {
-        (_, Key::Pfc, Key::GlobalPause) => true,
-        (_, Key::Dcqcn(CnpPriority | CnpPriorityMode), Key::Dcqcn(CnpPriority | CnpPriorityMode)) => true,
-        (_, Key::DcbxOwner, Key::Ets | Key::Pfc | Key::GlobalPause) => true,
-        (Driver::Broadcom, Key::Ets, Key::Pfc) | (Driver::Intel, Key::DscpMap, Key::Ets | Key::Pfc) => true,
-        (_, Key::Mtu(_), Key::Mtu(_)) | (_, Key::ForcedTos, Key::TosRules) => true,
-        _ => false,
+    let is_upset = |other: &&Key| {
+        matches!(
+            (driver, key, *other),
+            (_, Key::Pfc, Key::GlobalPause)
+                | (_, Key::Dcqcn(CnpPriority | CnpPriorityMode), Key::Dcqcn(CnpPriority | CnpPriorityMode))
+                | (_, Key::DcbxOwner, Key::Ets | Key::Pfc | Key::GlobalPause)
+                | (Driver::Broadcom, Key::Ets, Key::Pfc)
+                | (Driver::Intel, Key::DscpMap, Key::Ets | Key::Pfc)
+                | (_, Key::Mtu(_), Key::Mtu(_))
+                | (_, Key::ForcedTos, Key::TosRules)
+        )
     };
     keys.filter(is_upset).cloned().collect()
 }

@@ -44,7 +44,7 @@ pub struct Hop {
 pub enum Ecn {
     /// Always false: the queue does not mark.
     Off(bool),
-    Marks(Thresholds),
+    Marks(Box<Thresholds>),
 }
 
 /// Thresholds that were set in another unit have null bytes, and fields in that unit.
@@ -191,7 +191,7 @@ impl Hop {
         hop.scheduling = treatment.service().ok().map(|service| service.to_string());
         let congestion = treatment.congestion().ok().map(|congestion| congestion.value);
         hop.ecn = congestion.map(|congestion| match congestion {
-            Congestion::Mark(curve) => Ecn::Marks(curve.into()),
+            Congestion::Mark(curve) => Ecn::Marks(Box::new(curve.into())),
             Congestion::Off | Congestion::Drop(_) => Ecn::Off(false),
         });
         if let Some(drops @ Congestion::Drop(_)) = congestion {

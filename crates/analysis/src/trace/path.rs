@@ -9,6 +9,9 @@ use super::{Hop, TraceError};
 use crate::network::{Network, keeps_tags};
 use crate::topology::End;
 
+/// The ports by which a packet enters one device, with what it then looks like, and those by which it leaves.
+type Crossing = (Vec<(End, Packet)>, Vec<End>);
+
 /// The links of each step, from the sending port to the receiving one.
 pub struct Route<'n> {
     network: &'n Network<'n>,
@@ -78,7 +81,7 @@ impl<'n> Route<'n> {
         let mut tagged = BTreeMap::from([(self.steps[0][0].0.node, true)]);
         let packet = |has_tag: bool| Packet { pcp: sent.pcp.filter(|_| has_tag), ..sent };
         for step in 0..=self.steps.len() {
-            let mut devices: BTreeMap<usize, (Vec<(End, Packet)>, Vec<End>)> = BTreeMap::new();
+            let mut devices: BTreeMap<usize, Crossing> = BTreeMap::new();
             let mut tagged_here = BTreeMap::new();
             for &(from, to) in step.checked_sub(1).map_or(&[][..], |before| &self.steps[before]) {
                 let is_trunk = network.topology.switch_port(from).is_none_or(|(_, port)| keeps_tags(port));

@@ -57,9 +57,8 @@ fn replay(line: &str) -> String {
                 }
                 // A window title, ended by a bell or by ESC \.
                 Some(']' | 'k') => {
-                    if chars.find(|&c| c == '\u{7}' || c == '\u{1b}') == Some('\u{1b}') {
-                        chars.next();
-                    }
+                    let end = chars.find(|&c| c == '\u{7}' || c == '\u{1b}');
+                    chars.next_if(|_| end == Some('\u{1b}'));
                 }
                 Some('(' | ')') => drop(chars.next()),
                 _ => {}

@@ -46,6 +46,10 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     }
     let fault = judge(context, port).cite(pfc);
     if fault.severity == rocectl_model::Severity::Info {
+        // Beside switches that use PFC it is no design, and the fabric's rules say what it is.
+        if context.network.uses_pfc && !context.fabric.switches.is_empty() {
+            return Ok(Verdict::NotApplicable);
+        }
         return fault
             .advise(
                 "Nothing, if that is the design: keep ECN on at every switch, and watch the loss counters.",
