@@ -26,6 +26,7 @@ pub fn all() -> Vec<(&'static str, Schema)> {
         ("snapshot-hosts", printed::<crate::live::fleet::Collected>()),
         ("trace", printed::<rocectl_analysis::trace::Trace>()),
         ("tune", printed::<commands::tune::result::Tuning>()),
+        ("tune", printed::<commands::tune::result::Tuning>()),
         ("verify", printed::<crate::verify::Verified>()),
         ("watch", printed::<crate::watch::frame::Frame>()),
     ]
