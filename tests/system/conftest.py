@@ -7,6 +7,11 @@ from sshd import Sshds
 from support import ROCECTL, need
 
 
+def pytest_itemcollected(item):
+    if "booted_lab" in item.fixturenames:
+        item.add_marker("lab")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -22,6 +22,7 @@ pub fn write(design: &Design<'_>) -> Result<Rendered, RenderError> {
         text.lines(mtu.map(|mtu| format!("   mtu {mtu}")));
         text.lines(design.flow_control("send").iter().map(|line| format!("   {line}")));
         text.line(format!("   service-profile {PROFILE}"));
+        pfc(design, &mut text);
     }
     Ok(text.rendered)
 }
@@ -58,11 +59,8 @@ fn watchdog(design: &Design<'_>, text: &mut Text) -> Result<(), RenderError> {
     Ok(())
 }
 
-fn profile(design: &Design<'_>, text: &mut Text) {
-    text.line(format!(
-        "!\nqos profile {PROFILE}\n   qos trust {}",
-        if design.by_pcp { "cos" } else { "dscp" }
-    ));
+/// On each port and not in the profile, so that it replaces whatever the port said before.
+fn pfc(design: &Design<'_>, text: &mut Text) {
     if !design.lossless.is_empty() {
         text.line("   priority-flow-control on");
         text.lines(
@@ -75,6 +73,13 @@ fn profile(design: &Design<'_>, text: &mut Text) {
         text.line("   no priority-flow-control");
     }
     text.lines(design.watchdog_is_off().then_some("   no priority-flow-control pause watchdog"));
+}
+
+fn profile(design: &Design<'_>, text: &mut Text) {
+    text.line(format!(
+        "!\nqos profile {PROFILE}\n   qos trust {}",
+        if design.by_pcp { "cos" } else { "dscp" }
+    ));
     let keyword = if design.target.unicast_queues { "uc-tx-queue" } else { "tx-queue" };
     for lane in design.lanes.iter().filter(|lane| lane.service.is_some() || lane.ecn.is_some()) {
         text.line(format!("   !\n   {keyword} {}", lane.priority));
