@@ -3,6 +3,7 @@
 mod archive;
 mod notes;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -74,10 +75,20 @@ impl Loader {
         result.with_context(|| format!("cannot read {}", path.display()))
     }
 
-    pub fn finish(self) -> Result<Input> {
+    pub fn finish(mut self) -> Result<Input> {
         self.captures.iter().for_each(warn_of_gaps);
         let fabric = Fabric { captures: self.captures, ..self.collector.finish() };
         if fabric.is_empty() {
+            let cables =
+                fabric.cables.iter().map(|cable| (&cable.origin, "it shows no host or switch, only cabling"));
+            let unread = fabric.unread.iter().map(|unread| (&unread.origin, unread.reason.as_str()));
+            let by_file: BTreeMap<&str, &str> =
+                unread.chain(cables).map(|(origin, why)| (origin.source(), why)).collect();
+            self.skipped.extend(
+                by_file
+                    .into_iter()
+                    .map(|(source, why)| Skipped { source: source.to_owned(), reason: why.to_owned() }),
+            );
             bail!(notes::nothing_recognised(&self.skipped));
         }
         notes::print(&self.skipped, &self.guessed_encodings);

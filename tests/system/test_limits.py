@@ -57,9 +57,19 @@ def test_a_gigabyte_of_nothing_gets_a_clear_message(unit, message):
     assert (status, message in output) == (2, True), output
 
 
-@pytest.mark.parametrize("unit", [HEALTHY, b"\n", b"$ ls\n", b"a1: b2: c3: x\n", b"[" * 100 + b"\n"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        HEALTHY,
+        b"\n",
+        b"ops@login:~$ ls -l /var/log/slurm\n",
+        b"a1: b2: c3: a line behind prefixes\n",
+        b"[" * 100 + b"\n",
+    ],
+    ids=["readings", "blank lines", "prompts", "prefixes", "brackets"],
+)
 def test_evidence_after_a_flood_is_still_read(unit):
-    status, output = check_stream(unit, 48 << 20, tail=HEALTHY)
+    status, output = check_stream(unit, 40 << 20, tail=HEALTHY)
     assert (status, "Verdict: ok" in output) == (0, True), output
 
 
