@@ -19,7 +19,8 @@ pub struct Cabling {
 
 /// `None` if the document is not a cabling plan.
 pub fn read(document: &Document) -> Option<Cabling> {
-    graphviz::read(document).or_else(|| spreadsheet::read(document))
+    let plan = graphviz::read(document).or_else(|| spreadsheet::read(document));
+    plan.filter(|plan| !plan.cables.is_empty() || !plan.unread.is_empty())
 }
 
 impl Cabling {
