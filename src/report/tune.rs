@@ -14,6 +14,9 @@ use super::{paragraph, sim, twin};
 use crate::commands::tune::result::{Comparison, Spread, Tuning, Workload};
 use crate::output::{BOLD, GREEN, YELLOW, styled};
 
+/// Where a trial goes on the chart.
+type Placement = fn(&Score) -> (f64, f64);
+
 type Rows = Vec<Vec<String>>;
 
 /// A trial that is this many times worse than today's settings is left off the charts, to keep them legible.
@@ -189,7 +192,7 @@ fn number(value: f64) -> String {
 
 /// What each trial gained and what it paid. A live benchmark has one figure, which is set against pauses.
 fn trade_off(tuning: &Tuning) -> Option<Chart> {
-    let (x_unit, y_unit, place): (_, _, fn(&Score) -> (f64, f64)) = if tuning.is_live {
+    let (x_unit, y_unit, place): (_, _, Placement) = if tuning.is_live {
         ("speed, % of today's", "pauses, % of today's", |score| {
             (score.throughput_ratio / score.latency_ratio, score.pause_ratio)
         })
