@@ -7,19 +7,13 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{command, repository, run};
+use crate::support::{check_text, repository, run};
 
 const USING: &str = "a1:7:9 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/RoCE [RO]; OOB eno1:192.0.2.1<0>\n";
 const RETRY: &str = "a1:7:9 [0] transport/net_ib.cc:2 NCCL WARN NET/IB: Got completion from peer 192.0.2.2<4> with status=IBV_WC_RETRY_EXC_ERR(12) opcode=IBV_WC_SEND(0) vendor_err=129 localGid ::ffff:198.18.1.1 remoteGids::ffff:198.18.2.2 hca mlx5_0\n";
 const SOCKET: &str =
     "a1:7:9 [0] NCCL INFO NET/IB : No device found.\na1:7:9 [0] NCCL INFO Using network Socket\n";
 const QOS: &str = "r@a1:~# rdma link\nlink mlx5_0/1 state ACTIVE physical_state LINK_UP netdev eth1\nr@a1:~# dcb pfc show dev eth1\nprio-pfc 0:off 1:off 2:off 3:on 4:off 5:off 6:off 7:off\nr@a1:~# dcb -N app show dev eth1\ndscp-prio 0:0 6:0 26:3\n";
-
-fn report(text: &str) -> Value {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("ticket"), text).unwrap();
-    run(command().current_dir(folder.path()).args(["check", "--format", "json", "ticket"])).json()
-}
 
 fn serious(report: &Value) -> Vec<&str> {
     let findings = report["findings"].as_array().unwrap().iter();
@@ -39,7 +33,10 @@ fn each_cause_is_the_only_finding() {
             "no-route-to-peer",
             &[RETRY, "r@a1:~# ip r\ndefault via 192.0.2.254 dev eno1\n198.18.1.0/24 dev eth1 scope link\n"],
         ),
-        ("link-went-down", &[RETRY, "r@a1:~# dmesg\n[9120.1] mlx5_core 0000:18:00.0 eth1: Link down\n"]),
+        (
+            "link-went-down",
+            &[RETRY, "r@a1:~# dmesg\n", &"[9120.1] mlx5_core 0000:18:00.0 eth1: Link down\n".repeat(3)],
+        ),
         ("rdma-not-used", &["a1:7:9 [0] NCCL INFO NCCL_IB_DISABLE set by environment to 1.\n", SOCKET]),
         ("verbs-device-hidden", &["$ docker run --gpus all \\\n  image train\n", SOCKET]),
         (
@@ -96,7 +93,7 @@ fn each_cause_is_the_only_finding() {
             &[&"130:  9  0  IR-PCI-MSI 1-edge  mlx5_comp0@pci:0000:18:00.0\n".repeat(4)],
         ),
     ];
-    let judged = tickets.iter().map(|(rule, parts)| (rule, serious(&report(&parts.concat())).join(" ")));
+    let judged = tickets.iter().map(|(rule, parts)| (rule, serious(&check_text(&parts.concat())).join(" ")));
     let wrong: Vec<_> = judged.filter(|(rule, found)| found != *rule).collect();
     assert!(wrong.is_empty(), "{wrong:?}");
 }
@@ -105,9 +102,9 @@ fn each_cause_is_the_only_finding() {
 fn harmless_messages_raise_nothing() {
     let noise = "libibverbs: Warning: couldn't load driver 'libvmw_pvrdma-rdmav34.so': no such file\n\
         [    9.1] mlx5_core 0000:18:00.0 eth1: Link down\n# export NCCL_IB_DISABLE=1\n";
-    assert_eq!(serious(&report(&[USING, noise].concat())), [""; 0]);
+    assert_eq!(serious(&check_text(&[USING, noise].concat())), [""; 0]);
     let one_host = "a1:7:9 [0] NCCL INFO comm 0x1 rank 0 nRanks 8 nNodes 1 localRanks 8\n";
-    assert_eq!(serious(&report(&[SOCKET, one_host].concat())), [""; 0]);
+    assert_eq!(serious(&check_text(&[SOCKET, one_host].concat())), [""; 0]);
 }
 
 #[test]
@@ -115,14 +112,14 @@ fn a_message_from_every_rank_is_one_finding() {
     let log: String = (0..200)
         .map(|rank| format!("{rank}: {}", RETRY.replace("a1:", &format!("n{}:", rank / 8))))
         .collect();
-    let report = report(&log);
+    let report = check_text(&log);
     assert_eq!(serious(&report), ["peer-unreachable"]);
     assert_eq!(report["findings"][0]["subjects"].as_array().unwrap().len(), 25);
 }
 
 #[test]
 fn other_variables_on_a_command_line_are_not_quoted() {
-    let report = report("$ docker run -e HF_TOKEN=hunter2 -e NCCL_IB_DISABLE=1 image\n");
+    let report = check_text("$ docker run -e HF_TOKEN=hunter2 -e NCCL_IB_DISABLE=1 image\n");
     assert_eq!(serious(&report), ["rdma-not-used"]);
     assert!(!report.to_string().contains("hunter2"));
 }

@@ -40,7 +40,7 @@ fn messy_forms_read_like_the_clean_one() {
     let mut header = tar::Header::new_ustar();
     header.set_size(text.len() as u64);
     tar.append_data(&mut header, "out/f", text.as_bytes()).unwrap();
-    let forms: [(&str, Vec<u8>); 12] = [
+    let forms = [
         ("CRLF and a BOM", format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes()),
         ("UTF-16", format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("GBK", [b"\xcd\xf8\xbf\xa8\xc5\xe4\xd6\xc3\n", text.as_bytes()].concat()),
@@ -52,11 +52,47 @@ fn messy_forms_read_like_the_clean_one() {
         ("quoted mail, double spaced", each_line(&text, |line| format!("> {line}\n>"))),
         ("a time stamp on each line", each_line(&text, |line| format!("[2026-03-01 10:00:00] {line}"))),
         ("a pdsh prefix on each line", each_line(&text, |line| format!("gpu-01: {line}"))),
+        ("a telnet log", text.replace('\n', "\r\0\n").into_bytes()),
+        ("colours without their escapes", each_line(&text, |line| format!("[0;32m{line}[0m"))),
+        ("fences that share a line", format!("```{}```", text.trim_end()).into_bytes()),
+        ("Jira's markup", format!("{{code:bash}}\n{}{{code}}", text.trim_end()).into_bytes()),
+        ("a logger's stamp", each_line(&text, |line| format!("2026-03-01 10:00:00,123 {line}"))),
+        ("a terminal's stamp", each_line(&text, |line| format!("10:00:00.123 {line}"))),
+        ("a container's log", each_line(&text, |line| format!("2026-03-01T10:00:00.1Z stdout F {line}"))),
+        ("the journal", each_line(&text, |line| format!("Mar  1 10:00:00 gpu-01 audit.sh[81]: {line}"))),
+        ("kubectl's prefix", each_line(&text, |line| format!("[pod/gpu-01/main] {line}"))),
+        ("Compose's prefix", each_line(&text, |line| format!("gpu-01  | {line}"))),
+        ("MPICH's prefix", each_line(&text, |line| format!("[0] {line}"))),
         ("an archive", gzip(&tar.into_inner().unwrap())),
     ];
     for (name, bytes) in forms {
         assert_eq!(ports(&[("f", &bytes)]), clean, "{name}");
     }
+}
+
+#[test]
+fn a_snapshot_or_recording_may_be_pasted_among_other_text() {
+    let recording = fs::read_to_string(repository().join("tests/frozen/recording-1.txt")).unwrap();
+    let snapshot = "rocectl snapshot 1\n@host a1\n@reading 2026-01-02T03:04:05Z\nrdma/mlx5_0/1/netdev = eth0\n\
+                    dcb/eth0/pfc/prio-pfc = 0:off 1:off 2:off 3:on 4:off 5:off 6:off 7:off\n@end\n";
+    let other = healthy_host().replace("gpu-01", "b2");
+    for stored in [&recording, snapshot] {
+        let apart = ports(&[("a", stored.as_bytes()), ("b", other.as_bytes())]);
+        let mail =
+            each_line(&format!("Here it is:\n$ cat saved\n{stored}{other}"), |line| format!("> {line}"));
+        assert_eq!(ports(&[("f", &mail)]), apart);
+    }
+}
+
+#[test]
+fn a_quoted_command_line_shows_no_variable() {
+    let report = check_text(
+        &healthy_host()
+            .replace("cat /sys/class/infiniband", "export TOKEN='a b0'; cat /sys/class/infiniband")
+            .replace("tclass=106", "tclass=26"),
+    )
+    .to_string();
+    assert!(report.contains("… cat /sys/class/infiniband") && !report.contains("b0"), "{report}");
 }
 
 #[test]
@@ -124,6 +160,18 @@ fn hosts_and_ports_are_kept_apart() {
         two_hosts
     );
     assert_eq!(
+        one(format!(
+            "me@login:~$ kubectl exec a1 -- dcb pfc show dev eth0\n{on}me@login:~$ kubectl exec b2 -- dcb pfc show dev eth0\n{off}"
+        )),
+        two_hosts
+    );
+    let by_ansible =
+        |host, line: &str| format!("ok: [{host}] => {{\n \"msg\": [\n  {:?}\n ]\n}}\n", line.trim());
+    assert_eq!(
+        pfc_by_port(&[("eth0.txt", (by_ansible("a1", on) + &by_ansible("b2", &off)).as_bytes())]),
+        two_hosts
+    );
+    assert_eq!(
         pfc_by_port(&[("a1/pfc-eth0.txt", on.as_bytes()), ("b2/pfc-eth0.txt", off.as_bytes())]),
         two_hosts
     );
@@ -167,9 +215,16 @@ fn a_vlan_on_a_bond_leads_to_both_members() {
 fn unusable_input_is_named_with_its_cause() {
     let noise: Vec<u8> = (0..4096u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
     let cut = gzip(healthy_host().as_bytes())[..200].to_vec();
-    for (content, cause) in
-        [(&b""[..], "empty"), (&noise, "binary"), (b"hello\n", "nothing in it was recognised"), (&cut, "")]
-    {
+    let mut workbook = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    workbook.start_file("xl/workbook.xml", zip::write::SimpleFileOptions::default()).unwrap();
+    let workbook = workbook.finish().unwrap().into_inner();
+    for (content, cause) in [
+        (&b""[..], "empty"),
+        (&noise, "binary"),
+        (b"hello\n", "nothing in it was recognised"),
+        (&cut, ""),
+        (&workbook, "as CSV"),
+    ] {
         let run = on_files("check", &[("input.dat", content)]);
         assert_eq!(run.code, 2);
         assert!(run.stderr.contains("input.dat") && run.stderr.contains(cause), "{}", run.stderr);
@@ -231,7 +286,7 @@ fn mlnx_qos_and_dcb_agree_on_every_device_state() {
             ports(&[("f", session.concat().as_bytes())])
         };
         let reference = ports(&[("f", printed("mlnx_qos -i dcb0", "mlnx_qos.txt").as_bytes())]);
-        assert!(reference[0]["priorities"][0]["rate_cap_mbps"].is_u64() && reference[0]["trust"].is_string());
+        assert!(reference[0]["priorities"][0]["rate_cap_bps"].is_u64() && reference[0]["trust"].is_string());
         assert_eq!(by_dcb("txt"), reference, "text, {state:?}");
         assert_eq!(by_dcb("json"), reference, "JSON, {state:?}");
         let together = rocectl(&["check", "--format", "json", state.to_str().unwrap()]).stdout;

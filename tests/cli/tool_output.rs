@@ -23,7 +23,7 @@ fn older_layouts_of_mlnx_qos() {
     let rest: String = [0, 1, 2, 3, 5, 6, 7].map(|priority| format!("\t priority:  {priority}\n")).concat();
     expect(
         &(oldest.to_owned() + &rest),
-        json!({"pfc": [4], "trust": null, "priorities/4/rate_cap_mbps": 2500, "priorities/0/scheduling": "strict"}),
+        json!({"pfc": [4], "trust": null, "priorities/4/rate_cap_bps": 2_500_000_000u64, "priorities/0/scheduling": "strict"}),
     );
     let of_2021 = "Priority trust state: dscp\ndscp2prio mapping:\n\tprio:3 dscp:26,\n\tprio:3 dscp:02,\ndefault priority:\n\tprio:1\n\
         Receive buffer size (bytes): 1000,2000,0,0,0,0,0,0,total_size=9000\n\tbuffer      0   0   0   1   0   0   0   0\n";
@@ -38,9 +38,9 @@ fn a_new_dcb_prints_rates_as_they_are() {
     let ets = "prio-tc 0:0 1:0 2:0 3:0 4:0 5:0 6:0 7:0\ntc-maxrate 0:40Gbit 1:0bit 2:0bit 3:0bit 4:0bit 5:0bit 6:0bit 7:0bit\n";
     expect(
         &format!("$ dcb -V\ndcb utility, iproute2-6.18.0\n{ets}"),
-        json!({"priorities/0/rate_cap_mbps": 40_000}),
+        json!({"priorities/0/rate_cap_bps": 40_000_000_000u64}),
     );
-    expect(ets, json!({"priorities/0/rate_cap_mbps": 5_000_000}));
+    expect(ets, json!({"priorities/0/rate_cap_bps": 5_000_000_000_000u64}));
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn verbs_tools() {
     for text in [ibstat, ibstatus] {
         expect(
             text,
-            json!({"rdma_device": "mlx5_2", "up": true, "speed_mbps": 200_000, "link_layer": "Ethernet"}),
+            json!({"rdma_device": "mlx5_2", "up": true, "speed_bps": 200_000_000_000u64, "link_layer": "Ethernet"}),
         );
     }
     let verbose = "0000:3b:00.1 mlx5_1 (MT4125 - MCX623106AN) ConnectX-6 Dx EN adapter card, Dual-port fw 22.36.1010 port 1 (ACTIVE) ==> ens2f1 (Up)\n";

@@ -60,6 +60,10 @@ impl Collector {
                     .map(|()| Outcome::Read(None))
                     .map_err(io::Error::other);
             }
+            if let Some(rest) = self.read_embedded(&document)? {
+                self.read_document(&rest);
+                return Ok(Outcome::Read(document.guessed_encoding));
+            }
             return Ok(self.read_document(&document));
         }
         if live::is_snapshot(&start) {
@@ -75,11 +79,17 @@ impl Collector {
     }
 
     fn read_document(&mut self, document: &Document) -> Outcome {
-        if let Some(plan) = cabling::read(document) {
-            self.cables.extend(plan.cables);
-            self.add_unread(plan.unread);
-            return Outcome::Read(document.guessed_encoding);
+        let Some(plan) = cabling::read(document) else { return self.read_devices(document) };
+        let rest = document.keeping(|line| (!plan.has_line(line.number)).then_some(line.text));
+        if !rest.text.trim_ascii().is_empty() {
+            self.read_devices(&rest);
         }
+        self.cables.extend(plan.cables);
+        self.add_unread(plan.unread);
+        Outcome::Read(document.guessed_encoding)
+    }
+
+    fn read_devices(&mut self, document: &Document) -> Outcome {
         let read = Outcome::Read(document.guessed_encoding);
         let Taken::Lines(taken) = self.switches.read(document) else { return read };
         let mut output = SavedOutput::new(&document.source);
@@ -91,8 +101,20 @@ impl Collector {
 
     /// Reads what a program printed on a known host, as a snapshot stores it.
     pub fn read_output(&mut self, source: &str, host: &str, command: &[String], text: &str) -> Outcome {
+        self.read_output_after(0, source, host, command, text)
+    }
+
+    /// The same for text that follows line `above` of its file.
+    pub(crate) fn read_output_after(
+        &mut self,
+        above: u32,
+        source: &str,
+        host: &str,
+        command: &[String],
+        text: &str,
+    ) -> Outcome {
         let mut output = SavedOutput::of_command(source, host, command);
-        (1..).zip(text.lines()).for_each(|(number, line)| output.push(number, &clean(line)));
+        (above + 1..).zip(text.lines()).for_each(|(number, line)| output.push(number, &clean(line)));
         self.add_output(output, None)
     }
 

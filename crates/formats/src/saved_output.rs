@@ -176,8 +176,7 @@ impl SavedOutput {
                 }
                 _ => Some(label.to_owned()),
             };
-            let mut session = Session::behind_prefix(block, host, is_device.then_some(label));
-            lines.iter().for_each(|line| session.push(line.number, line.text));
+            let mut session = Session::behind_prefix(block, &lines, host, is_device.then_some(label));
             session.drain().iter().for_each(|inner| self.read_block(inner, depth + 1));
         }
     }

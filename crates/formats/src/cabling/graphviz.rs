@@ -139,6 +139,7 @@ pub fn read(document: &Document) -> Option<Cabling> {
     }
     let lines: Vec<&str> = document.text.lines().collect();
     let mut cabling = Cabling::default();
+    cabling.lines.push(1..u32::MAX);
     while let Some(&(token, line)) = parser.0.peek() {
         let mut chain = vec![parser.node()];
         if chain[0].is_none() && token != Token::Edge {

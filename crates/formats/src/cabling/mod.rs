@@ -4,6 +4,8 @@ mod graphviz;
 mod headings;
 mod spreadsheet;
 
+use std::ops::Range;
+
 use rocectl_model::Origin;
 use rocectl_model::cabling::Cable;
 use rocectl_model::fabric::Unread;
@@ -15,6 +17,8 @@ pub struct Cabling {
     pub cables: Vec<Cable>,
     /// Rows and edges that seem to describe a cable but do not name both its ends.
     pub unread: Vec<Unread>,
+    /// The lines of its tables, in order. A ticket may hold other evidence around them.
+    lines: Vec<Range<u32>>,
 }
 
 /// `None` if the document is not a cabling plan.
@@ -24,6 +28,11 @@ pub fn read(document: &Document) -> Option<Cabling> {
 }
 
 impl Cabling {
+    pub(crate) fn has_line(&self, number: u32) -> bool {
+        let next = self.lines.get(self.lines.partition_point(|lines| lines.end <= number));
+        next.is_some_and(|lines| lines.contains(&number))
+    }
+
     fn reject(&mut self, origin: Origin, reason: &str) {
         self.unread.push(Unread { device: String::new(), origin, reason: reason.to_owned() });
     }

@@ -5,7 +5,8 @@ use rocectl_model::cabling::{Cable, CableEnd};
 
 use super::headings::{Columns, EndColumns};
 use super::{Cabling, is_blank};
-use crate::text::Document;
+use crate::text::{Document, Line};
+use crate::transcript::prompt;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Titles and notes may take this many rows above the headings.
@@ -32,10 +33,52 @@ struct Row {
 }
 
 pub fn read(document: &Document) -> Option<Cabling> {
-    let opening = &document.text[..document.text.floor_char_boundary(OPENING_BYTES)];
-    if opening.trim_start().starts_with(['{', '[']) {
+    if document.text.trim_start().starts_with(['{', '[']) {
         return None;
     }
+    read_drawn_tables(document).or_else(|| {
+        let layout = layout(&document.text)?;
+        let is_prompt = |line: &Line<'_>| !line.text.starts_with('#') && prompt::parse(line.text).is_some();
+        let heading =
+            rows(&document.text, layout.delimiter).take(layout.skipped).last().map_or(1, |row| row.line);
+        let lines: Vec<_> =
+            document.lines().take_while(|line| line.number <= heading || !is_prompt(line)).collect();
+        let mut cabling = Cabling::default();
+        read_table(document, &lines, layout, &mut cabling);
+        Some(cabling).filter(|cabling| !cabling.cables.is_empty())
+    })
+}
+
+/// Tables whose rows start with `|`, as in Markdown, wherever they stand.
+fn read_drawn_tables(document: &Document) -> Option<Cabling> {
+    memchr::memmem::find(document.text.as_bytes(), b"\n|")?;
+    let is_drawn = |line: &Line<'_>| line.text.is_empty() || line.text.starts_with(['|', '+']);
+    let lines: Vec<_> = document.lines().collect();
+    let mut cabling = Cabling::default();
+    for table in lines.chunk_by(|a, b| is_drawn(a) == is_drawn(b)) {
+        if is_drawn(&table[0])
+            && table.iter().any(|line| line.text.starts_with('|'))
+            && let Some(layout) = layout(&joined(table))
+        {
+            read_table(document, table, layout, &mut cabling);
+        }
+    }
+    Some(cabling).filter(|cabling| !cabling.cables.is_empty())
+}
+
+fn joined(lines: &[Line<'_>]) -> String {
+    lines.iter().flat_map(|line| [line.text, "\n"]).collect()
+}
+
+struct Layout {
+    delimiter: Option<u8>,
+    /// The rows of titles and headings.
+    skipped: usize,
+    columns: Columns,
+}
+
+fn layout(text: &str) -> Option<Layout> {
+    let opening = &text[..text.floor_char_boundary(OPENING_BYTES)];
     let delimiters = || DELIMITERS.into_iter().filter(|&it| opening.as_bytes().contains(&it)).map(Some);
     let with_headings = delimiters().chain([None]).find_map(|delimiter| {
         let mut rows = rows(opening, delimiter).take(MOST_TITLE_ROWS + 1).enumerate();
@@ -49,14 +92,20 @@ pub fn read(document: &Document) -> Option<Cabling> {
         Some((delimiters().find(lists_cables)?, 0, Columns::in_order()))
     };
     let (delimiter, skipped, columns) = with_headings.or_else(without_headings)?;
+    Some(Layout { delimiter, skipped, columns })
+}
 
-    let mut sheet = Sheet { columns, above: Default::default(), cabling: Cabling::default() };
-    let lines: Vec<&str> = document.text.lines().collect();
-    for row in rows(&document.text, delimiter).skip(skipped) {
-        let text = lines.get(row.line as usize - 1).copied().unwrap_or_default();
-        sheet.add(&row.cells, Origin::new(document.source.clone(), Some(row.line), text));
+fn read_table(document: &Document, lines: &[Line<'_>], layout: Layout, cabling: &mut Cabling) {
+    let mut sheet = Sheet { columns: layout.columns, above: Default::default(), cabling };
+    let (mut first, mut last) = (None, 0);
+    for (index, row) in rows(&joined(lines), layout.delimiter).enumerate() {
+        let Some(&line) = lines.get(row.line as usize - 1) else { break };
+        if index >= layout.skipped {
+            sheet.add(&row.cells, document.quote(line));
+            (first, last) = (first.or(Some(line.number)), line.number);
+        }
     }
-    Some(sheet.cabling).filter(|cabling| !cabling.cables.is_empty())
+    cabling.lines.extend(first.map(|first| first..last + 1));
 }
 
 /// The rows that hold something. With no delimiter, blanks part the cells.
@@ -103,14 +152,14 @@ fn is_bare_cable(cells: &[String]) -> bool {
     is_comment || matches!(cells, [a, p, b, q, ..] if is_name(a) && is_port(p) && is_name(b) && is_port(q))
 }
 
-struct Sheet {
+struct Sheet<'c> {
     columns: Columns,
     /// The last device on each side: a merged cell is saved only in its first row.
     above: [String; 2],
-    cabling: Cabling,
+    cabling: &'c mut Cabling,
 }
 
-impl Sheet {
+impl Sheet<'_> {
     fn add(&mut self, cells: &[String], origin: Origin) {
         let cell = |column: usize| cells.get(column).map_or("", String::as_str);
         if cell(0).starts_with('#') && !cell(0)[1..].starts_with(|c: char| c.is_ascii_digit()) {

@@ -3,6 +3,7 @@
 //! These lines turn up anywhere, behind any launcher's prefix, so they are found by their words and not by the
 //! command above them.
 
+mod chatter;
 mod container;
 mod fields;
 mod kernel;
@@ -13,8 +14,6 @@ mod stamp;
 mod ucx;
 mod variables;
 mod verbs;
-
-mod chatter;
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -43,9 +42,11 @@ type Reader = fn(&mut Entry<'_>, &mut State);
 /// Each reader, with words of which its lines have at least one.
 const READERS: [(&[&str], Reader); 7] = [
     (nccl::WORDS, |entry, _| nccl::read_unstamped(entry)),
-    (ucx::WORDS, |entry, state| ucx::read(entry, &mut state.ucx)),
+    (ucx::WORDS, |entry, state| ucx::read(entry, state.ucx.entry(entry.key.clone()).or_default())),
     (verbs::WORDS, |entry, _| verbs::read(entry)),
-    (perftest::WORDS, |entry, state| perftest::read(entry, &mut state.perftest)),
+    (perftest::WORDS, |entry, state| {
+        perftest::read(entry, state.perftest.entry(entry.key.clone()).or_default())
+    }),
     (kernel::WORDS, |entry, _| kernel::read(entry)),
     (container::WORDS, |entry, state| container::read(entry, &mut state.container)),
     (variables::WORDS, |entry, state| variables::read(entry, &mut state.script)),
@@ -76,8 +77,9 @@ pub(crate) struct JobReader {
 /// What readers carry from one line to the next.
 #[derive(Default)]
 struct State {
-    ucx: ucx::State,
-    perftest: perftest::State,
+    /// By host, since launchers interleave their lines.
+    ucx: BTreeMap<HostKey, ucx::State>,
+    perftest: BTreeMap<HostKey, perftest::State>,
     container: container::State,
     script: variables::State,
 }

@@ -3,7 +3,7 @@
 use rocectl_model::Time;
 
 use crate::names;
-use crate::transcript::{Block, date, split_host_prefix};
+use crate::transcript::{Block, date, prefix, split_host_prefix};
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
@@ -56,7 +56,7 @@ fn syslog_host(line: &str) -> Option<&str> {
 }
 
 fn prefix_host<'a>(line: &'a str, block: &Block) -> Option<&'a str> {
-    let (label, _) = split_host_prefix(line)?;
+    let (label, _) = split_host_prefix(prefix::strip_decoration(line).1)?;
     let is_numbered = label.contains(|c: char| c.is_ascii_digit());
     let is_rank = label.bytes().all(|byte| byte.is_ascii_digit());
     let is_other = label.contains('_') || names::is_netdev(label) || label.starts_with("mlx");

@@ -184,12 +184,11 @@ fn names_by_contrast(fragments: &[Fragment], shared: usize) -> Vec<Option<String
         by_shape.iter().filter(|(shape, alike)| shape.is_some() && alike.len() > 1).map(|(_, alike)| alike)
     {
         let labels: Vec<&str> = alike.iter().map(|&index| label(&fragments[index], shared)).collect();
-        let own_word = |label| {
-            words(label).find(|word| {
-                labels.iter().filter(|other| words(other).any(|theirs| theirs == *word)).take(2).count()
-                    < labels.len().min(2)
-            })
-        };
+        let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
+        for word in labels.iter().flat_map(|label| BTreeSet::from_iter(words(label))) {
+            *uses.entry(word).or_default() += 1;
+        }
+        let own_word = |label| words(label).find(|word| uses[word] == 1);
         let addresses: Vec<BTreeSet<String>> =
             alike.iter().take(2).map(|&index| identities(&fragments[index].host)).collect();
         let addresses_differ =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rocectl_model::counters::{Counter, Counters, Direction};
 use rocectl_model::fabric::Unread;
 use rocectl_model::host::{Host, PciAddress};
-use rocectl_model::raw::{Entry, Reading};
+use rocectl_model::raw::{Entry, Failure, Reading};
 use rocectl_model::{Origin, Time};
 
 use super::stored::EntryLine;
@@ -54,6 +54,10 @@ impl<'h> Observer<'h> {
 fn observe(host: &mut Host, entry: &Entry, origin: &dyn Fn() -> Origin) -> Option<()> {
     let value = match &entry.value {
         Ok(value) => value.as_str(),
+        Err(Failure::Other(reason)) if entry.key == gaps::COLLECTION => {
+            host.system.collection_failure.observe(reason.clone(), origin());
+            return Some(());
+        }
         Err(failure) => {
             gaps::record(host, &entry.key, failure);
             return Some(());

@@ -7,6 +7,9 @@ use rocectl_model::raw::Failure;
 use super::dcb;
 use crate::host::{files, number};
 
+/// The one entry of a snapshot that stands for a host that gave none.
+pub const COLLECTION: &str = "collection";
+
 pub fn record(host: &mut Host, key: &str, failure: &Failure) {
     let gap = match failure {
         Failure::Denied => Gap::Denied,

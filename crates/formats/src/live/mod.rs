@@ -5,6 +5,7 @@
 pub mod recording;
 
 mod dcb;
+mod embedded;
 mod entries;
 mod gaps;
 mod job;
@@ -78,14 +79,8 @@ impl Collector {
                     .observe(failure.clone(), origin);
             }
             if !text.is_empty() {
-                // Blank lines put the text where it is in the file.
-                let placed = "\n".repeat(line.unwrap_or(0) as usize) + text;
-                self.read_output(
-                    if line.is_some() { source } else { &spelt },
-                    &snapshot.host,
-                    command,
-                    &placed,
-                );
+                let source = if line.is_some() { source } else { &spelt };
+                self.read_output_after(line.unwrap_or(0), source, &snapshot.host, command, text);
             }
         }
         self.add_host(source, host);

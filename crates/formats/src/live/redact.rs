@@ -9,9 +9,15 @@ use rocectl_model::raw::{Failure, Snapshot};
 use rocectl_model::text::join;
 use siphasher::sip::SipHasher24;
 
+use super::gaps::COLLECTION;
+use crate::names;
+
 /// Prefixes with a meaning, aligned to the left, which no address enters or leaves.
 const IPV4_RESERVED: [(u128, u32); 4] = [(0, 8), (127 << 120, 8), (0xa9fe << 112, 16), (0xe0 << 120, 3)];
 const IPV6_RESERVED: [(u128, u32); 3] = [(0, 8), (0xfe80 << 112, 64), (0xff << 120, 8)];
+
+/// With room for what follows it in one word.
+const LONGEST_ADDRESS: usize = 128;
 
 /// Some firmware versions look like IPv4 addresses.
 const VERSION_KEYS: [&str; 3] = ["version", "/fw_ver", "/osrelease"];
@@ -28,21 +34,31 @@ impl Redactor {
     pub fn redact(&self, snapshot: &mut Snapshot) {
         let alias = self.alias("host", &snapshot.host);
         let host = std::mem::replace(&mut snapshot.host, alias.clone());
+        let name = host.split('.').next().unwrap_or_default();
+        // Devices may be named after their host, but a host called `rdma` or `eth0` says nothing in a key.
+        let is_telling = name.len() > 3
+            && name.contains(|c: char| c.is_ascii_digit())
+            && name.contains(|c: char| c.is_ascii_alphabetic() && !c.is_ascii_hexdigit())
+            && !names::is_netdev(name)
+            && !names::is_rdma_device(name);
+        let in_prose = |text: &str| replace_host(&self.addresses(text), name, &alias);
+        let in_data = |text: &str| if is_telling { in_prose(text) } else { self.addresses(text) };
         for entry in snapshot.readings.iter_mut().flat_map(|reading| &mut reading.entries) {
             let is_version = VERSION_KEYS.iter().any(|ending| entry.key.ends_with(ending));
-            entry.key = self.addresses(&entry.key);
+            entry.key = in_data(&entry.key);
             match &mut entry.value {
-                Ok(text) | Err(Failure::Other(text)) if !is_version => {
-                    *text = self.addresses(&self.process(text))
+                Ok(text) if !is_version => *text = in_data(&self.process(text)),
+                // What `ssh` said may name users, jump hosts and key files.
+                Err(Failure::Other(text)) if entry.key == COLLECTION => {
+                    *text = "the reason is redacted".to_owned()
                 }
+                Err(Failure::Other(text)) => *text = in_prose(text),
                 _ => {}
             }
         }
-        let is_host = |word: &str| word == host || Some(word) == host.split('.').next();
         for output in &mut snapshot.outputs {
             for text in output.command.iter_mut().chain([&mut output.text]).chain(&mut output.failure) {
-                *text =
-                    self.addresses(&replace_words(text, ".-_", |word| is_host(word).then(|| alias.clone())));
+                *text = in_prose(text);
             }
         }
     }
@@ -66,12 +82,29 @@ impl Redactor {
     }
 
     fn addresses(&self, text: &str) -> String {
-        replace_words(text, ":.", |word| {
-            // What follows may be a port, a VLAN or the end of a sentence.
-            let shortened = word.rfind([':', '.']).map(|end| word.split_at(end));
-            let with_tail = |(address, tail)| Some(self.address(address)? + tail);
-            self.address(word).or_else(|| shortened.and_then(with_tail))
-        })
+        let is_gap = |c: char| !c.is_ascii_alphanumeric() && c != ':' && c != '.';
+        let mut replaced = String::with_capacity(text.len());
+        let mut rest = text;
+        while !rest.is_empty() {
+            // A label may stand before an address, and a port, a VLAN or the end of a sentence after it.
+            let word =
+                &rest[..rest.bytes().take(LONGEST_ADDRESS).take_while(|&byte| !is_gap(byte.into())).count()];
+            let mut ends = [word.len()].into_iter().chain(word.rmatch_indices([':', '.']).map(|(at, _)| at));
+            let end = match ends.find_map(|end| Some((end, self.address(&word[..end])?))) {
+                Some((end, address)) => {
+                    replaced += &address;
+                    end
+                }
+                None => {
+                    let next = rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len());
+                    let end = rest.ceil_char_boundary(next + 1);
+                    replaced += &rest[..end];
+                    end
+                }
+            };
+            rest = &rest[end..];
+        }
+        replaced
     }
 
     fn address(&self, word: &str) -> Option<String> {
@@ -88,8 +121,13 @@ impl Redactor {
 
     fn mac_text(&self, word: &str) -> Option<String> {
         let bytes = word.split(':').map(|hex| u8::from_str_radix(hex, 16).ok().filter(|_| hex.len() == 2));
-        let mac = bytes.collect::<Option<Vec<u8>>>()?.try_into().ok()?;
-        Some(join(self.mac(mac).map(|byte| format!("{byte:02x}")), ":"))
+        let bytes = bytes.collect::<Option<Vec<u8>>>().filter(|bytes| bytes.len() >= 6)?;
+        let replaced: Vec<u8> = match bytes[..].try_into() {
+            Ok(mac) => self.mac(mac).into(),
+            // That of IP over InfiniBand has twenty bytes, and ends with the port's GUID.
+            Err(_) => (0..bytes.len()).map(|index| self.hash(&index.to_string(), &bytes) as u8).collect(),
+        };
+        Some(join(replaced.iter().map(|byte| format!("{byte:02x}")), ":"))
     }
 
     /// udev can name a device after its MAC address or GUID.
@@ -149,14 +187,28 @@ impl Redactor {
     }
 }
 
-/// Offers each run of letters, digits and `punctuation` to `replace`.
-fn replace_words(text: &str, punctuation: &str, replace: impl Fn(&str) -> Option<String>) -> String {
-    let is_gap = |c: char| !c.is_ascii_alphanumeric() && !punctuation.contains(c);
-    let replace_piece = |piece: &str| {
-        let (word, gap) = piece.split_at(piece.trim_end_matches(is_gap).len());
-        replace(word).unwrap_or_else(|| word.to_owned()) + gap
-    };
-    text.split_inclusive(is_gap).map(replace_piece).collect()
+/// Replaces `name`, in any case and with any domain, where no letter or digit touches it.
+fn replace_host(text: &str, name: &str, alias: &str) -> String {
+    let is_letter = |c: char| c.is_ascii_alphanumeric();
+    let (mut replaced, mut from) = (String::new(), 0);
+    for (start, _) in text.to_ascii_lowercase().match_indices(&name.to_ascii_lowercase()) {
+        let mut rest = &text[start + name.len()..];
+        if name.is_empty()
+            || start < from
+            || text[..start].ends_with(is_letter)
+            || rest.starts_with(is_letter)
+        {
+            continue;
+        }
+        while let Some(label) =
+            rest.strip_prefix('.').filter(|it| it.starts_with(|c: char| c.is_ascii_alphabetic()))
+        {
+            rest = label.trim_start_matches(|c| is_letter(c) || c == '-');
+        }
+        replaced.extend([&text[from..start], alias]);
+        from = text.len() - rest.len();
+    }
+    replaced + &text[from..]
 }
 
 #[cfg(test)]
@@ -167,7 +219,11 @@ mod tests {
 
     fn redacted<const N: usize>(entries: [(&str, &str); N]) -> [String; N] {
         let entries = entries.map(|(key, value)| Entry { key: key.into(), value: Ok(value.into()) }).into();
-        let mut snapshot = Snapshot { readings: vec![Reading { time: 0, entries }], ..Snapshot::default() };
+        let mut snapshot = Snapshot {
+            host: "Gpu-07.example.org".into(),
+            readings: vec![Reading { time: 0, entries }],
+            outputs: Vec::new(),
+        };
         Redactor::new(b"secret").redact(&mut snapshot);
         std::array::from_fn(|index| snapshot.readings[0].entries[index].value.clone().unwrap())
     }
@@ -188,6 +244,21 @@ mod tests {
                 .starts_with(&format!("src-addr {new}:7174 dst-addr [::ffff:{new}]:1 pid 7 comm process-"))
         );
         assert_eq!(rule, format!("tclass=106,src_ip={new}"));
+    }
+
+    #[test]
+    fn nothing_survives_by_what_it_is_written_next_to() {
+        let texts = redacted([
+            ("a", "addr:10.1.2.3. via.10.1.2.3.4791 é10.1.2.3"),
+            ("b", "GID:fe80::bace:f6ff:fe01:203%eth0 mac:B8:CE:F6:01:02:03"),
+            ("ib0/address", "00:00:10:49:fe:80:00:00:00:00:00:00:b8:ce:f6:03:00:01:02:03"),
+            ("lower", "gpu-07_rail0.100 GPU-07.other.example.net"),
+        ]);
+        let all = texts.concat().to_lowercase();
+        for secret in ["10.1.2.3", "bace", "ce:f6", "01:02:03", "gpu-07", "example"] {
+            assert!(!all.contains(secret), "{secret} in {texts:?}");
+        }
+        assert!(texts[2].len() == 59 && texts[3].contains("_rail0.100 host-"), "{texts:?}");
     }
 
     #[test]

@@ -38,7 +38,8 @@ pub fn is_fence(line: &str) -> bool {
 fn replay(line: &str) -> String {
     let mut row: Vec<char> = Vec::with_capacity(line.len());
     let mut cursor = 0usize;
-    let mut chars = line.chars().peekable();
+    // Telnet sends a NUL after each carriage return.
+    let mut chars = line.chars().filter(|&c| c != '\0').peekable();
     while let Some(c) = chars.next() {
         match c {
             '\u{1b}' => match chars.next() {
@@ -125,6 +126,7 @@ mod tests {
             ("---(more 41%)---", ""),
             ("--More--(12%)", ""),
             ("text\r\u{1b}[0m", "text"),
+            ("telnet\r\0", "telnet"),
         ] {
             assert_eq!(clean(saved), seen, "{saved:?}");
         }

@@ -34,7 +34,8 @@ impl Encoding {
             _ => {
                 // Terminal logs hold a few control bytes; compressed or random data holds one in ten.
                 let is_odd = |&&byte: &&u8| byte < 0x20 && !b"\x07\x08\t\n\x0c\r\x0e\x0f\x1b".contains(&byte);
-                if start.iter().filter(is_odd).count() * 20 > start.len() {
+                let from_telnet = memchr::memmem::find_iter(start, b"\r\0").count();
+                if (start.iter().filter(is_odd).count() - from_telnet) * 20 > start.len() {
                     Self::Binary
                 } else {
                     Self::Bytes

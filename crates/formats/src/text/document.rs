@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use rocectl_model::Origin;
 
-use super::clean::{clean, is_fence, is_plain};
+use super::clean::{clean, is_plain};
 use super::decode::{Encoding, decode_bytes};
+use super::pasted::{Unwrapper, is_wrapped};
 
 /// A whole file, decoded and cleaned. Its lines have the numbers that they had when saved.
 #[derive(Debug, Clone)]
@@ -28,20 +29,24 @@ impl Document {
             Encoding::Utf16(encoding) => encoding.decode(bytes).0,
             Encoding::Bytes | Encoding::Binary => decode_bytes(bytes, &mut guess),
         };
-        let has_fence = ["```", "~~~"]
-            .iter()
-            .any(|fence| memchr::memmem::find(decoded.as_bytes(), fence.as_bytes()).is_some());
-        let text = if !has_fence && is_plain(decoded.as_bytes()) {
-            decoded.into_owned()
-        } else {
-            clean_lines(&decoded)
-        };
+        let mut text =
+            if is_plain(decoded.as_bytes()) { decoded.into_owned() } else { clean_lines(&decoded) };
+        if is_wrapped(&text) {
+            let mut unwrapper = Unwrapper::default();
+            text = text.lines().map(|line| unwrapper.unwrap(line.trim_end()) + "\n").collect();
+        }
         Self { source: source.into(), text, guessed_encoding: guess.map(encoding_rs::Encoding::name) }
     }
 
     /// The lines, without trailing blanks.
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> + Clone {
         (1..).zip(self.text.lines()).map(|(number, text)| Line { number, text: text.trim_end() })
+    }
+
+    /// The same document with only what `keep` gives of each line. Line numbers stay.
+    pub(crate) fn keeping<'a>(&'a self, mut keep: impl FnMut(Line<'a>) -> Option<&'a str>) -> Self {
+        let text = self.lines().flat_map(|line| [keep(line).unwrap_or_default(), "\n"]).collect();
+        Self { source: self.source.clone(), text, guessed_encoding: self.guessed_encoding }
     }
 
     pub fn quote(&self, line: Line<'_>) -> Origin {
@@ -52,10 +57,7 @@ impl Document {
 fn clean_lines(text: &str) -> String {
     let mut cleaned = String::with_capacity(text.len());
     for line in text.split_terminator(if text.contains('\n') { '\n' } else { '\r' }).map(clean) {
-        if !is_fence(&line) {
-            cleaned.push_str(&line);
-        }
-        cleaned.push('\n');
+        cleaned.extend([&line, "\n"]);
     }
     cleaned
 }

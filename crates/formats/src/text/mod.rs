@@ -3,6 +3,7 @@
 mod clean;
 mod decode;
 mod document;
+mod pasted;
 
 pub use clean::{clean, is_fence};
 pub use decode::{Encoding, LONGEST_LINE, LineStream};

@@ -74,13 +74,17 @@ impl Block {
 
     /// When a line was printed, given the time that the command line had slept before printing it.
     pub fn time_of(&self, number: u32, slept: i64) -> Option<Time> {
-        if let Some(&date) = latest(&self.dates, number) {
+        if let Some(date) = self.date_at(number) {
             return Some(Time::Wall(date));
         }
         Some(match self.time? {
             Time::Wall(start) => Time::Wall(start.saturating_add(slept)),
             Time::Elapsed(start) => Time::Elapsed(start.saturating_add(slept)),
         })
+    }
+
+    pub(super) fn date_at(&self, number: u32) -> Option<i64> {
+        latest(&self.dates, number).copied()
     }
 
     /// The device named by the nearest heading above a line.
@@ -91,7 +95,21 @@ impl Block {
     /// Quotes the command line, for output that says something by being empty.
     pub fn quote_command(&self) -> Option<Origin> {
         let (number, text) = self.command_line.as_ref()?;
-        Some(Origin::new(self.source.clone(), Some(*number), text).with_time(self.time))
+        Some(Origin::new(self.source.clone(), Some(*number), &without_variables(text)).with_time(self.time))
+    }
+}
+
+/// A command line's variables may hold secrets, so only what follows the last of them is kept.
+fn without_variables(command: &str) -> String {
+    let sets_variable = |word: &String| {
+        let name = word.split_once('=').map_or("", |(name, _)| name);
+        !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+    };
+    let words =
+        shell_words::split(command).unwrap_or_else(|_| command.split(' ').map(str::to_owned).collect());
+    match words.iter().rposition(sets_variable) {
+        Some(last) => format!("… {}", words[last + 1..].join(" ")),
+        None => command.to_owned(),
     }
 }
 

@@ -5,7 +5,7 @@ use crate::names;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Heading<'a> {
-    /// Ansible's `gpu-1 | CHANGED | rc=0 >>`, or `host: gpu-1`.
+    /// As Ansible announces it, or `host: gpu-1`.
     Host(&'a str),
     /// The name of a file that was merged into this one, or something like a host's name.
     Part(&'a str),
@@ -17,8 +17,8 @@ pub(super) fn parse(line: &str) -> Option<Heading<'_>> {
     if line.len() > 200 {
         return None;
     }
-    if line.ends_with(">>") && line.contains(" | ") {
-        return line.split(' ').next().filter(|host| is_name(host)).map(Heading::Host);
+    if let Some(host) = announced_host(line) {
+        return Some(Heading::Host(host));
     }
     let title = line.trim_matches(['#', '=', '-', '*', '>', '<', '[', ']', ':', '`', ' ']);
     let is_marked = title.len() < line.len();
@@ -67,13 +67,27 @@ pub(super) fn parse(line: &str) -> Option<Heading<'_>> {
     }
 }
 
+/// The host in Ansible's `gpu-1 | CHANGED | rc=0 >>` or `ok: [gpu-1] => {`, or in pssh's `[1] 10:00:00 [SUCCESS] gpu-1`.
+pub(crate) fn announced_host(line: &str) -> Option<&str> {
+    let host = if line.ends_with(">>") || line.ends_with(" => {") || line.ends_with(" =>") {
+        match line.split_once(' ')? {
+            (host, rest) if rest.starts_with("| ") => host,
+            ("ok:" | "changed:", rest) => rest.strip_prefix('[')?.split([']', ' ']).next()?,
+            _ => return None,
+        }
+    } else {
+        line.strip_prefix('[')?.split_once(" [SUCCESS] ")?.1.rsplit('@').next()?
+    };
+    is_name(host).then_some(host)
+}
+
 /// A row of dashes, as `clush -b` and `dshbak` put above and below a host's name.
-pub(super) fn is_rule(line: &str) -> bool {
+pub(crate) fn is_rule(line: &str) -> bool {
     line.len() >= 8 && line.bytes().all(|byte| byte == b'-')
 }
 
 /// The name between two such rows: `gpu-1`, or `gpu-[1-4] (4)`.
-pub(super) fn gathered_hosts(line: &str) -> Option<&str> {
+pub(crate) fn gathered_hosts(line: &str) -> Option<&str> {
     let hosts =
         line.split_once(" (").filter(|(_, count)| count.ends_with(')')).map_or(line, |(hosts, _)| hosts);
     is_name(&hosts.replace(['[', ']', ','], "")).then_some(hosts)

@@ -2,7 +2,7 @@
 
 mod block;
 pub(crate) mod date;
-mod heading;
+pub(crate) mod heading;
 pub(crate) mod prefix;
 pub(crate) mod prompt;
 mod session;

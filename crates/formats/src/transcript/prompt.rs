@@ -97,7 +97,7 @@ fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)
 }
 
-fn split_name(text: &str) -> (&str, &str) {
+pub(super) fn split_name(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(|&byte| is_name_byte(byte)).count())
 }
 

@@ -7,7 +7,7 @@ use super::heading::{self, Heading};
 use super::prompt::{self, Prompt};
 use super::shell::{Invocation, parse_command_line};
 use super::{date, prefix};
-use crate::text::is_fence;
+use crate::text::{Line, is_fence};
 
 /// Roughly what a block and a line take in memory beside their text.
 const BLOCK_COST: usize = 1024;
@@ -43,13 +43,21 @@ impl Session {
         Self::starting_with(first)
     }
 
-    /// For the lines of `parent` that carry one host's or one device's prefix.
-    pub fn behind_prefix(parent: &Block, host: Option<String>, device: Option<&str>) -> Self {
+    /// Follows the lines of `parent` that carried one host's or one device's prefix.
+    pub fn behind_prefix(
+        parent: &Block,
+        lines: &[Line<'_>],
+        host: Option<String>,
+        device: Option<&str>,
+    ) -> Self {
         let mut first = parent.continuation();
         (first.host, first.time) = (host, parent.time);
-        first.dates.clone_from(&parent.dates);
+        first.dates.extend(lines.iter().filter_map(|line| Some((line.number, parent.date_at(line.number)?))));
+        first.dates.dedup_by_key(|&mut (_, date)| date);
         first.device_headings.extend(device.map(|name| (0, name.to_owned())));
-        Self::starting_with(first)
+        let mut session = Self::starting_with(first);
+        lines.iter().for_each(|line| session.push(line.number, line.text));
+        session
     }
 
     fn starting_with(first: Block) -> Self {

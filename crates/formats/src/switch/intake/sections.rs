@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rocectl_model::Time;
 
 use crate::text::{Document, Line};
-use crate::transcript::{Invocation, date, parse_command_line, prefix, prompt};
+use crate::transcript::{Invocation, date, heading, parse_command_line, prefix, prompt};
 
 /// What one command printed, what was typed at one switch, or the text under one heading.
 #[derive(Clone, Default)]
@@ -26,6 +26,7 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
         Section { source: document.source.clone(), time: Some(Time::Elapsed(0)), ..Section::default() };
     for line in document.lines() {
         let (stamp, text) = prefix::strip_decoration(line.text);
+        let announced = heading::announced_host(text).or_else(|| gathered_host(&current.lines, text));
         let ran_date = current.command.starts_with("date");
         let typing_at = current.is_typed.then_some(current.prompt);
         let mut next = |change: &dyn Fn(&mut Section<'_>)| {
@@ -35,7 +36,10 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
             }
             change(&mut current);
         };
-        if let Some((host, typed)) = typed_line(text) {
+        if let Some(host) = announced {
+            next(&|_| {});
+            (current.prompt, current.is_typed) = (Some(host), false);
+        } else if let Some((host, typed)) = typed_line(text) {
             // What is typed at one switch goes on in one section.
             if typing_at != Some(host) {
                 next(&|_| {});
@@ -54,7 +58,7 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
             (current.command, current.heading, current.is_typed) = (command, file.or(current.heading), false);
         } else if let Some(now) = date::parse(text, ran_date) {
             next(&|section| section.time = Some(Time::Wall(now)));
-        } else if let Some(title) = heading(text) {
+        } else if let Some(title) = title(text) {
             next(&|_| {});
             (current.prompt, current.command, current.heading) = (None, "", Some(title));
             current.is_typed = false;
@@ -72,6 +76,14 @@ fn later(time: Time, nanos: i64) -> Time {
         Time::Wall(start) => Time::Wall(start.saturating_add(nanos)),
         Time::Elapsed(start) => Time::Elapsed(start.saturating_add(nanos)),
     }
+}
+
+/// The name that `clush -b` put between two rows of dashes, if `text` is the second.
+fn gathered_host<'a>(above: &[Line<'a>], text: &str) -> Option<&'a str> {
+    let [.., rule, name] = above else { return None };
+    let is_ruled = heading::is_rule(text) && rule.text == text;
+    heading::gathered_hosts(Some(name.text).filter(|_| is_ruled)?)
+        .filter(|name| name.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// A switch's own prompt: its name, its mode and the rest of the line.
@@ -112,7 +124,7 @@ fn command_line(text: &str) -> Option<(Option<&str>, &str)> {
 }
 
 /// `## leaf01`, `=== leaf01 ===` or `==> leaf01/config_db.json <==`, but not a comment.
-fn heading(text: &str) -> Option<&str> {
+fn title(text: &str) -> Option<&str> {
     let is_ruled = ["==", "--- ", "---- ", "----- ", "**"].iter().any(|mark| text.starts_with(mark));
     let title = text.trim_matches(['#', '=', '-', '*', '>', '<', '`', ':', ' ']);
     let is_short = title.split(' ').count() <= 4

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod cos;
+mod pfc;
 mod scheduling;
 mod tree;
 

@@ -35,7 +35,9 @@ pub fn read(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
         ["QUEUE", "STATUS", "STORM", ..] => table(Platform::Sonic, &watchdog_row),
         ["PORT", "ACTION", "DETECTION", ..] => table(Platform::Sonic, &watchdog_settings_row),
         ["Port", "Mode", "Oper(VL", "bmap)", "RxPPP", "TxPPP"] => table(Platform::Nxos, &status_row),
-        ["Port", "RxPfc", "TxPfc"] => table(Platform::Eos, &|words| port_totals(&words[1..])),
+        ["Port", "RxPfc" | "RxPFC", "TxPfc" | "TxPFC"] => {
+            table(Platform::Eos, &|words| port_totals(&words[1..]))
+        }
         [first, ..] if first.ends_with("-stats") => nvue(place, lines),
         _ => None,
     }

@@ -130,6 +130,10 @@ fn table(place: &Place<'_>, lines: &[Line<'_>], &(platform, columns): &Layout, s
     let mut long_name = None;
     rows(platform, lines, |line| {
         let words: Vec<&str> = line.text.split_whitespace().collect();
+        // NX-OS prints the heading above its details too.
+        if record_start(line.text).is_some() {
+            return None;
+        }
         if let (Device, [name], None) = (columns[0].1, &words[..], long_name) {
             long_name = Some(*name);
             return Some(Vec::new());
@@ -207,6 +211,8 @@ fn record_start(text: &str) -> Option<(Platform, &str)> {
             Some((Platform::Sonic, port.trim_end_matches(',')))
         }
         ["Interface", port, "detected", _, "LLDP", _] => Some((Platform::Eos, port)),
+        // Its local port is one of the details.
+        ["Chassis", "id:", ..] => Some((Platform::Nxos, "")),
         [port, "has", _, count] if count.starts_with("neighbor") && is_port(port) => {
             Some((Platform::Huawei, port))
         }
@@ -217,9 +223,14 @@ fn record_start(text: &str) -> Option<(Platform, &str)> {
 fn record(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
     const LONGEST: usize = 120;
     let (platform, local) = record_start(lines[0].text)?;
+    let is_unindented = |line: &Line<'_>| match platform {
+        Platform::Huawei => true,
+        Platform::Nxos => line.text.starts_with(|c: char| c.is_ascii_uppercase()) && line.text.contains(':'),
+        _ => false,
+    };
     let is_inside = |line: &&Line<'_>| {
         record_start(line.text).is_none()
-            && (line.text.is_empty() || line.text.starts_with(' ') || platform == Platform::Huawei)
+            && (line.text.is_empty() || line.text.starts_with(' ') || is_unindented(line))
     };
     let length = 1 + lines[1..].iter().take(LONGEST).take_while(is_inside).count();
     let field = |keys: &[&str]| {
@@ -230,6 +241,7 @@ fn record(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
         found.map(|(line, (_, value))| (line, value.trim()))
     };
     let value = |keys| field(keys).map_or("", |(_, value)| value);
+    let local = if local.is_empty() { field(&["Local Port id"])?.1 } else { local };
     let id = value(&["PortID", "Port ID"]);
     let id =
         ["ifname ", "mac ", "local ", "ifalias "].iter().find_map(|kind| id.strip_prefix(kind)).unwrap_or(id);

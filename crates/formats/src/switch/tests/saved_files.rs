@@ -43,6 +43,41 @@ fn configurations_run_together() {
 }
 
 #[test]
+fn automation_says_which_switch_answered() {
+    let listed = serde_json::to_string_pretty(&[Vec::from_iter(LLDP.lines())]).unwrap();
+    for text in [
+        format!("spine-7 | CHANGED | rc=0 >>\n{LLDP}"),
+        format!("ok: [spine-7] => {{\n    \"out.stdout_lines\": {listed}\n}}\n"),
+        format!("[1] 10:00:00 [SUCCESS] admin@spine-7\n{LLDP}"),
+        format!("---------------\nspine-7\n---------------\n{LLDP}"),
+        LLDP.lines().map(|line| format!("spine-7 | {line}\n")).collect(),
+    ] {
+        let read = switch(&text);
+        assert_eq!(
+            (read.name.as_str(), shown(&read.ports[0].seen_neighbour).as_str()),
+            ("spine-7", "leaf-1 Ethernet0")
+        );
+    }
+}
+
+#[test]
+fn a_cabling_table_hides_no_other_evidence() {
+    let host = "root@gpu-1:~# ethtool -a eth0\nRX: off\nTX: off\n";
+    let drawn = "| From | To |\n|---|---|\n| spine-1:Et1/1 | gpu-1:eth0 |\n";
+    for ticket in [
+        format!("{drawn}\n{EOS}{host}"),
+        format!("{EOS}{host}\nThe cables:\n\n{drawn}"),
+        format!(
+            "device,port,peer,peer port\nspine-1,Et1/1,gpu-1,eth0\nspine-1#show running-config\n{EOS}{host}"
+        ),
+    ] {
+        let read = fabric(&[("ticket.md", &ticket)]);
+        assert_eq!((read.cables.len(), read.hosts.len(), read.unread.len()), (1, 1, 0), "{ticket}");
+        assert_eq!(summary(&read), [("spine-1", 3)]);
+    }
+}
+
+#[test]
 fn changes_typed_after_the_configuration_amend_it() {
     let typed = "spine-1#conf t\nspine-1(config)#interface Ethernet1/1\nspine-1(config-if-Et1/1)#no priority-flow-control\n";
     assert_eq!(summary(&fabric(&[("f", &format!("{EOS}{typed}"))])), [("spine-1", 2)]);

@@ -108,6 +108,24 @@ fn neighbours() {
             "leaf-1 swp1",
         ),
         (
+            "Device ID            Local Intf      Hold-time  Capability  Port ID\n\n\
+             Chassis id: 0200.5e00.a1b2\nPort id: swp2\nLocal Port id: Eth1/3\nSystem Name: leaf-2\n",
+            "Ethernet1/3",
+            "leaf-2 swp2",
+        ),
+        (
+            "Loc PortID     Rem Host Name   Rem Port Id     Rem Chassis Id\n\
+             ethernet1/1/2  Not Advertised  fortyGigE 0/56  aa:bb:cc:00:00:01\n",
+            "ethernet1/1/2",
+            "aa:bb:cc:00:00:01 fortyGigE 0/56",
+        ),
+        (
+            "Interface  Speed  Type  Remote Host  Remote Port\n---------  -----  ----  -----------  -----------\n\
+             swp3s0     400G   swp   spine-1      swp1s0\nswp4              swp\n",
+            "swp3s0",
+            "spine-1 swp1s0",
+        ),
+        (
             "Interface:    swp1, via: LLDP, RID: 1\n  Chassis:\n    SysName:      spine-1\n  Port:\n    PortID:       ifname Ethernet1\n",
             "swp1",
             "spine-1 Ethernet1",

@@ -1,11 +1,14 @@
 //! Reads a command line far enough to know which programs ran, on what, and in which order. Nothing is run.
 
+mod expansion;
+mod syntax;
+
+use expansion::{Budget, MOST_EXPANSIONS, expand};
 use rocectl_model::units::Interval;
+use syntax::{Pipeline, split};
 
 use super::prompt::is_known_program;
 
-/// Bounds what loops and braces expand to.
-const MOST_EXPANSIONS: usize = 512;
 const DEEPEST_NESTING: usize = 4;
 
 /// The first program of a pipeline, without `sudo`, `ssh` and the like.
@@ -18,7 +21,7 @@ pub struct Invocation {
     pub filtered: bool,
     /// Whether its output went to a file and not to the screen.
     pub redirected: bool,
-    /// The host given to `ssh`.
+    /// The host given to `ssh`, or the pod given to `kubectl exec`.
     pub host: Option<String>,
     /// `pdsh`, `srun`, `mpirun` or the like.
     pub launcher: Option<String>,
@@ -57,7 +60,7 @@ impl Invocation {
 }
 
 pub fn parse_command_line(line: &str) -> Vec<Invocation> {
-    let mut invocations = parse_nested(line, 0);
+    let mut invocations = parse_nested(line, 0, &mut Budget::default());
     let mut slept = 0i64;
     for invocation in &mut invocations {
         invocation.slept = slept;
@@ -66,149 +69,9 @@ pub fn parse_command_line(line: &str) -> Vec<Invocation> {
     invocations
 }
 
-#[derive(Debug, Clone, Default)]
-struct Pipeline {
-    words: Vec<String>,
-    filtered: bool,
-    redirected: bool,
-}
-
-fn parse_nested(line: &str, depth: usize) -> Vec<Invocation> {
-    let pipelines = unroll_loops(split(line));
-    pipelines.into_iter().flat_map(|pipeline| unwrap(pipeline, depth)).take(MOST_EXPANSIONS).collect()
-}
-
-fn split(line: &str) -> Vec<Pipeline> {
-    let mut pipelines = Vec::new();
-    let mut current = Pipeline::default();
-    let mut tokens = tokens(line).into_iter().peekable();
-    let mut in_later_stage = false;
-    while let Some(token) = tokens.next() {
-        match token {
-            Token::End => {
-                pipelines.push(std::mem::take(&mut current));
-                in_later_stage = false;
-            }
-            Token::Pipe => {
-                in_later_stage = true;
-                let keeps_lines =
-                    |word: &str| ["tee", "cat", "less", "more", "column", "dshbak"].contains(&word);
-                current.filtered |= !matches!(tokens.peek(), Some(Token::Word(word)) if keeps_lines(word));
-            }
-            Token::Redirect { stdout } => {
-                current.redirected |= stdout;
-                tokens.next_if(|token| matches!(token, Token::Word(_)));
-            }
-            Token::Word(word) if !in_later_stage => current.words.extend(expand_braces(word)),
-            Token::Word(_) => {}
-        }
-    }
-    pipelines.push(current);
-    pipelines
-}
-
-enum Token {
-    Word(String),
-    Pipe,
-    Redirect { stdout: bool },
-    End,
-}
-
-fn tokens(line: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    let mut word: Option<String> = None;
-    let mut chars = line.chars().peekable();
-    while let Some(c) = chars.next() {
-        let operator = match c {
-            '\'' | '"' => {
-                word.get_or_insert_default().extend(chars.by_ref().take_while(|&next| next != c));
-                continue;
-            }
-            '\\' => {
-                word.get_or_insert_default().extend(chars.next());
-                continue;
-            }
-            '$' if chars.peek() == Some(&'(') => {
-                let inner: String = chars.by_ref().take_while(|&next| next != ')').collect();
-                word.get_or_insert_default().push_str(&format!("${inner})"));
-                continue;
-            }
-            '#' if word.is_none() => break,
-            ' ' | '\t' | '(' | ')' => None,
-            '|' if chars.next_if_eq(&'|').is_none() => Some(Token::Pipe),
-            '|' | ';' | '&' | '\n' => Some(Token::End),
-            '>' | '<' => {
-                let is_stderr = word.take_if(|word| word == "2").is_some();
-                chars.next_if(|&next| next == '>' || next == '&');
-                Some(Token::Redirect { stdout: c == '>' && !is_stderr })
-            }
-            _ => {
-                word.get_or_insert_default().push(c);
-                continue;
-            }
-        };
-        tokens.extend(word.take().map(Token::Word).into_iter().chain(operator));
-    }
-    tokens.extend(word.map(Token::Word));
-    tokens
-}
-
-/// `cc/{a,b}` and `enable/{0..7}`.
-fn expand_braces(word: String) -> Vec<String> {
-    let mut words = vec![word];
-    for _ in 0..DEEPEST_NESTING {
-        words = words
-            .into_iter()
-            .flat_map(|word| expand_first_brace(&word).unwrap_or_else(|| vec![word]))
-            .take(MOST_EXPANSIONS)
-            .collect();
-    }
-    words
-}
-
-fn expand_first_brace(word: &str) -> Option<Vec<String>> {
-    let (before, rest) = word
-        .split_once('{')
-        .filter(|(before, _)| !before.ends_with('$') && !word.contains(' ') && word.len() < 4096)?;
-    let (list, after) = rest.split_once('}')?;
-    let items: Vec<String> = match list.split_once("..") {
-        Some((first, last)) => (first.parse::<u32>().ok()?..=last.parse().ok()?)
-            .take(MOST_EXPANSIONS)
-            .map(|n| n.to_string())
-            .collect(),
-        None => {
-            list.contains(',').then(|| list.split(',').take(MOST_EXPANSIONS).map(str::to_owned).collect())?
-        }
-    };
-    Some(items.iter().map(|item| format!("{before}{item}{after}")).collect())
-}
-
-/// Repeats the body of `for x in a b` for each literal value. Other loops keep their variable.
-fn unroll_loops(pipelines: Vec<Pipeline>) -> Vec<Pipeline> {
-    let mut unrolled = Vec::new();
-    let mut pipelines = pipelines.into_iter();
-    while let Some(head) = pipelines.next() {
-        let is_literal = |value: &String| value.len() < 256 && !value.contains(['$', '*', '?', '`']);
-        match &head.words[..] {
-            [keyword, variable, _, values @ ..] if keyword == "for" && values.iter().all(is_literal) => {
-                let is_body = |pipeline: &Pipeline| pipeline.words.first().is_none_or(|word| word != "done");
-                let body: Vec<Pipeline> = pipelines.by_ref().take_while(is_body).collect();
-                let passes = values
-                    .iter()
-                    .flat_map(|value| body.iter().map(move |pipeline| substitute(pipeline, variable, value)));
-                unrolled.extend(passes.take(MOST_EXPANSIONS.saturating_sub(unrolled.len())));
-            }
-            _ => unrolled.push(head),
-        }
-    }
-    unrolled
-}
-
-fn substitute(pipeline: &Pipeline, variable: &str, value: &str) -> Pipeline {
-    let replace = |word: &String| {
-        word.replace(&format!("${{{variable}}}"), value).replace(&format!("${variable}"), value)
-    };
-    Pipeline { words: pipeline.words.iter().map(replace).collect(), ..*pipeline }
+fn parse_nested(line: &str, depth: usize, budget: &mut Budget) -> Vec<Invocation> {
+    let pipelines = expand(split(line), budget);
+    pipelines.into_iter().flat_map(|pipeline| unwrap(pipeline, depth, budget)).take(MOST_EXPANSIONS).collect()
 }
 
 const TRANSPARENT: &[&str] =
@@ -216,7 +79,7 @@ const TRANSPARENT: &[&str] =
 const LAUNCHERS: &[&str] = &["pdsh", "clush", "srun", "mpirun", "mpiexec", "ansible", "pssh", "parallel-ssh"];
 
 /// Peels off `sudo`, `ssh`, launchers and `sh -c`.
-fn unwrap(pipeline: Pipeline, depth: usize) -> Vec<Invocation> {
+fn unwrap(pipeline: Pipeline, depth: usize, budget: &mut Budget) -> Vec<Invocation> {
     let is_preamble = |word: &&String| {
         let is_assignment = word.split_once('=').is_some_and(|(name, _)| super::prompt::is_name(name));
         TRANSPARENT.contains(&word.as_str())
@@ -242,6 +105,7 @@ fn unwrap(pipeline: Pipeline, depth: usize) -> Vec<Invocation> {
             ssh_target(arguments).map_or((None, None), |(host, rest)| (Some(host), Some(rest.join(" "))))
         }
         "bash" | "sh" => (None, whole.option(&["-c", "-lc"]).map(str::to_owned)),
+        "kubectl" if whole.has("exec") => (pod(arguments), launched(arguments)),
         "docker" | "kubectl" | "chroot" | "nsenter" => {
             (None, launched(arguments.get(1..).unwrap_or_default()))
         }
@@ -250,7 +114,7 @@ fn unwrap(pipeline: Pipeline, depth: usize) -> Vec<Invocation> {
         _ => (None, None),
     };
     let mut invocations = inner
-        .map(|line| parse_nested(&line, depth + 1))
+        .map(|line| parse_nested(&line, depth + 1, budget))
         .filter(|inner| !inner.is_empty())
         .unwrap_or_else(|| vec![whole]);
     for invocation in &mut invocations {
@@ -263,12 +127,21 @@ fn unwrap(pipeline: Pipeline, depth: usize) -> Vec<Invocation> {
 }
 
 fn ssh_target(arguments: &[String]) -> Option<(String, &[String])> {
-    let takes_value = |word: &str| ["-o", "-p", "-i", "-l", "-J", "-F"].contains(&word);
-    let is_target = |&index: &usize| {
-        !arguments[index].starts_with('-') && (index == 0 || !takes_value(&arguments[index - 1]))
-    };
-    let index = (0..arguments.len()).find(is_target)?;
+    let index = first_operand(arguments, &["-o", "-p", "-i", "-l", "-J", "-F"])?;
     Some((arguments[index].rsplit('@').next()?.to_owned(), &arguments[index + 1..]))
+}
+
+/// The pod in `kubectl -n jobs exec -it pod/NAME -- …`, which is also the host name inside it.
+fn pod(arguments: &[String]) -> Option<String> {
+    let after_verb = &arguments[arguments.iter().position(|word| word == "exec")? + 1..];
+    let index = first_operand(after_verb, &["-n", "--namespace", "-c", "--container", "--context"])?;
+    let name = after_verb[index].trim_start_matches("pod/");
+    super::prompt::is_name(name).then(|| name.to_owned())
+}
+
+fn first_operand(arguments: &[String], options_with_values: &[&str]) -> Option<usize> {
+    let is_value = |index: usize| index > 0 && options_with_values.contains(&arguments[index - 1].as_str());
+    (0..arguments.len()).find(|&index| !arguments[index].starts_with('-') && !is_value(index))
 }
 
 /// The command line among a launcher's arguments, whose own options are too many to list.
@@ -311,6 +184,8 @@ mod tests {
         assert_eq!(runs[0].host.as_deref(), Some("gpu-2"));
         assert_eq!((runs[0].filtered, runs[0].slept), (true, 0));
         assert_eq!((runs[2].redirected, runs[2].slept), (true, 1_500_000_000));
+        let in_pod = &parse_command_line("kubectl exec -it -n jobs pod/worker-0 -c main -- ibstat")[0];
+        assert_eq!((in_pod.host.as_deref(), in_pod.program.as_str()), (Some("worker-0"), "ibstat"));
         assert_eq!(parse_command_line("pdsh -w gpu-[1-2] ibstat")[0].launcher.as_deref(), Some("pdsh"));
     }
 
@@ -320,5 +195,12 @@ mod tests {
             parse_command_line("cat {1..999999999}{1..999999999}")[0].arguments.len(),
             MOST_EXPANSIONS
         );
+        let braces = "{1..512} ".repeat(800);
+        for line in [
+            format!("for x in {braces}; do cat {braces}; done"),
+            format!("for x in {}{{1..512}}; do cat {}; done", "a".repeat(200), "$x".repeat(7000)),
+        ] {
+            assert!(programs(&line).concat().len() < 1 << 20);
+        }
     }
 }

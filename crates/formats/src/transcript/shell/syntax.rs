@@ -1,0 +1,83 @@
+//! Splits a command line into pipelines of words.
+
+#[derive(Debug, Clone, Default)]
+pub struct Pipeline {
+    pub words: Vec<String>,
+    pub filtered: bool,
+    pub redirected: bool,
+}
+
+pub fn split(line: &str) -> Vec<Pipeline> {
+    let mut pipelines = Vec::new();
+    let mut current = Pipeline::default();
+    let mut tokens = tokens(line).into_iter().peekable();
+    let mut in_later_stage = false;
+    while let Some(token) = tokens.next() {
+        match token {
+            Token::End => {
+                pipelines.push(std::mem::take(&mut current));
+                in_later_stage = false;
+            }
+            Token::Pipe => {
+                in_later_stage = true;
+                let keeps_lines =
+                    |word: &str| ["tee", "cat", "less", "more", "column", "dshbak"].contains(&word);
+                current.filtered |= !matches!(tokens.peek(), Some(Token::Word(word)) if keeps_lines(word));
+            }
+            Token::Redirect { stdout } => {
+                current.redirected |= stdout;
+                tokens.next_if(|token| matches!(token, Token::Word(_)));
+            }
+            Token::Word(word) if !in_later_stage => current.words.push(word),
+            Token::Word(_) => {}
+        }
+    }
+    pipelines.push(current);
+    pipelines
+}
+
+enum Token {
+    Word(String),
+    Pipe,
+    Redirect { stdout: bool },
+    End,
+}
+
+fn tokens(line: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    let mut word: Option<String> = None;
+    let mut chars = line.chars().peekable();
+    while let Some(c) = chars.next() {
+        let operator = match c {
+            '\'' | '"' => {
+                word.get_or_insert_default().extend(chars.by_ref().take_while(|&next| next != c));
+                continue;
+            }
+            '\\' => {
+                word.get_or_insert_default().extend(chars.next());
+                continue;
+            }
+            '$' if chars.peek() == Some(&'(') => {
+                let inner: String = chars.by_ref().take_while(|&next| next != ')').collect();
+                word.get_or_insert_default().push_str(&format!("${inner})"));
+                continue;
+            }
+            '#' if word.is_none() => break,
+            ' ' | '\t' | '(' | ')' => None,
+            '|' if chars.next_if_eq(&'|').is_none() => Some(Token::Pipe),
+            '|' | ';' | '&' | '\n' => Some(Token::End),
+            '>' | '<' => {
+                let is_stderr = word.take_if(|word| word == "2").is_some();
+                chars.next_if(|&next| next == '>' || next == '&');
+                Some(Token::Redirect { stdout: c == '>' && !is_stderr })
+            }
+            _ => {
+                word.get_or_insert_default().push(c);
+                continue;
+            }
+        };
+        tokens.extend(word.take().map(Token::Word).into_iter().chain(operator));
+    }
+    tokens.extend(word.map(Token::Word));
+    tokens
+}
