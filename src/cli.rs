@@ -16,10 +16,12 @@ pub struct Cli {
 
 const AFTER_HELP: &str = "\
 Examples:
-  rocectl check               Audit this host
-  rocectl check ticket.txt    Audit terminal output that someone pasted
+  rocectl check                       Audit this host
+  rocectl check ticket.txt job.log    Audit terminal output that someone pasted, and a job's log
+  rocectl check fabric/               Audit hosts and switches together
+  rocectl init > roce.toml            Start an intent, for plan, apply and render
 
-Exit status: 0 nothing at or above --fail-on; 1 such a finding; 2 the job could not be done.";
+Exit status: 0 done; 1 done, with a finding at or above --fail-on; 2 the job could not be done.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -28,9 +30,10 @@ enum Command {
     Show(commands::show::Args),
     Trace(commands::trace::Args),
     Explain(commands::explain::Args),
+    Snapshot(commands::snapshot::Args),
     Diff(commands::diff::Args),
     Capture(commands::capture::Args),
-    Snapshot(commands::snapshot::Args),
+
     // Change
     Init(commands::init::Args),
     Plan(commands::plan::Args),

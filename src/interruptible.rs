@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use crate::signals;
 
 /// The program at the other end of a pipe gets the signal too, and has this long to write its last packets.
 const GRACE: Duration = Duration::from_millis(500);
@@ -30,12 +30,7 @@ enum Source {
 
 impl Interruptible {
     pub fn new(file: File) -> io::Result<Self> {
-        let signalled = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process after all.
-            signal_hook::flag::register_conditional_default(signal, signalled.clone())?;
-            signal_hook::flag::register(signal, signalled.clone())?;
-        }
+        let signalled = signals::stop_on_request()?;
         let source = if file.metadata()?.is_file() {
             Source::File(file)
         } else {

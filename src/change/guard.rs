@@ -14,7 +14,7 @@ use rocectl_model::units::Interval;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::{Session, boot, check_restored, store};
-use crate::output;
+use crate::{output, signals};
 
 const READY: &str = "guarding";
 const POLL: Duration = Duration::from_millis(200);
@@ -30,7 +30,7 @@ pub fn start(id: u64, within: Interval) -> Result<()> {
         command.arg(format!("--unit=rocectl-rollback-{id}-{}", std::process::id())).arg(&program);
     }
     let log_path = store().path(id, "log");
-    let log = File::create(&log_path)?;
+    let log = File::create(&log_path).with_context(|| format!("cannot create {}", log_path.display()))?;
     command.args(["rollback", &id.to_string(), "--unless-confirmed-within", &within.to_string()]);
     let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
     let start = Instant::now();
@@ -52,9 +52,7 @@ pub fn start(id: u64, within: Interval) -> Result<()> {
 pub fn run(id: u64, within: Interval) -> Result<()> {
     leave_session().context("cannot leave the login's session")?;
     let must_end = Arc::new(AtomicBool::new(false));
-    for signal in [SIGTERM, SIGINT, SIGHUP] {
-        signal_hook::flag::register(signal, must_end.clone())?;
-    }
+    signals::catch(&[SIGTERM, SIGINT, SIGHUP], &must_end)?;
     let begun = store().record(id)?.time;
     output::note(format_args!("{READY} change {id}"));
     let mut applied_at = None;

@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::boot;
 use super::firmware::Firmware;
-use crate::{live, program};
+use crate::{live, program, signals};
 
 pub struct Machine {
     kernel: Kernel,
@@ -38,10 +38,7 @@ impl Machine {
 
     /// From now on Ctrl-C, a hang-up or SIGTERM ends a change by undoing it, and never ends an undo.
     pub fn catch_signals(&self) -> Result<()> {
-        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
-            signal_hook::flag::register(signal, self.interrupted.clone())?;
-        }
-        Ok(())
+        Ok(signals::catch(&[SIGINT, SIGTERM, SIGHUP, SIGQUIT], &self.interrupted)?)
     }
 }
 

@@ -1,21 +1,19 @@
 //! The files that say what to apply: an intent, or a plan that was saved for review.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use rocectl_formats::text::Document;
+use anyhow::{Context, Result, ensure};
 use rocectl_model::intent::Intent;
 use rocectl_model::plan::Plan;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::operand;
+
 /// Room for the saved plan of a host with hundreds of ports.
-const LARGEST_FILE: u64 = 16 << 20;
+const MOST_MEBIBYTES: u64 = 16;
 
 /// What `plan -o` writes.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SavedPlan {
     /// The version of this format.
@@ -55,18 +53,14 @@ pub struct Source {
 impl Source {
     /// `-` is standard input.
     pub fn read(path: &Path) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
-        let read = || -> Result<Vec<u8>> {
-            let input: Box<dyn Read> =
-                if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-            let mut bytes = Vec::new();
-            input.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-            ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 16 MiB");
-            Ok(bytes)
-        };
-        let bytes = read().with_context(|| format!("cannot read {name}"))?;
-        Self::parse(&name, Document::new(&name, &bytes).text.to_string()).context(name)
+        let name = operand::name(path);
+        let text = operand::read_text(path, MOST_MEBIBYTES)
+            .with_context(|| format!("cannot read an intent from {name}"))?;
+        Self::parse(&name, text).context(name)
+    }
+
+    pub fn read_required(path: Option<&Path>) -> Result<Self> {
+        Self::read(path.context("name an intent file; `rocectl init` prints one to start from")?)
     }
 
     fn parse(name: &str, text: String) -> Result<Self> {
@@ -76,19 +70,19 @@ impl Source {
         } else {
             (text, None)
         };
-        Ok(Self { name: name.to_owned(), intent: Intent::parse(&text)?, text, reviewed })
+        let intent = Intent::parse(&text);
+        // A syntax error would say nothing about a ticket that was given in the intent's place.
+        ensure!(
+            intent.is_ok() || has_version_line(&text),
+            "it is not an intent, which starts with `version = 1`; `rocectl init` prints one"
+        );
+        Ok(Self { name: name.to_owned(), intent: intent?, text, reviewed })
     }
+}
 
-    /// From `--intent FILE`, or else from the first operand, which is removed.
-    pub fn from_arguments(flag: Option<PathBuf>, operands: &mut Vec<PathBuf>) -> Result<Self> {
-        match flag {
-            Some(path) => Self::read(&path),
-            None if operands.is_empty() => {
-                bail!("name an intent file; `rocectl init` prints one to start from")
-            }
-            None => Self::read(&operands.remove(0)),
-        }
-    }
+/// As every TOML file of ours has.
+pub fn has_version_line(text: &str) -> bool {
+    text.lines().any(|line| line.split_once('=').is_some_and(|(key, _)| key.trim() == "version"))
 }
 
 pub fn read_intent(path: &Path) -> Result<Intent> {

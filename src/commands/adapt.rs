@@ -1,19 +1,17 @@
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rocectl_analysis::plan::{Follower, reweighing};
 use rocectl_model::intent::{Intent, Profile};
 use rocectl_model::plan::Plan;
-use rocectl_model::text::join;
+use rocectl_model::text::{join, printable};
 use rocectl_model::units::Interval;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::change::Loan;
 use crate::change::consent::Allowed;
-use crate::change::source::Source;
-use crate::options::{Format, Status};
+use crate::options::{Format, IntentFile, Status, parse_interval};
 use crate::{output, program};
 
 const GPU_UTILISATION: [&str; 3] =
@@ -25,17 +23,13 @@ const MOST_FAILURES: u32 = 5;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// An intent with [profile.NAME] sections, which has been applied
-    #[arg(value_name = "FILE", conflicts_with = "intent")]
-    file: Option<PathBuf>,
-    /// The same as FILE
-    #[arg(long, value_name = "FILE")]
-    intent: Option<PathBuf>,
+    #[command(flatten)]
+    intent: IntentFile,
     /// A shell command that prints a number, or one a line to be averaged [default: GPU utilisation]
     #[arg(long, value_name = "COMMAND")]
     signal: Option<String>,
     /// How often to read the signal
-    #[arg(long, value_name = "TIME", default_value = "5s")]
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = parse_interval)]
     interval: Interval,
     /// How far below a profile's `from` the signal must fall to leave it
     #[arg(long, value_name = "NUMBER", default_value_t = 10.0)]
@@ -46,7 +40,7 @@ pub struct Args {
     /// Allow it on drivers other than mlx5, where each move takes the link down for a moment
     #[arg(long)]
     allow_disruption: bool,
-    /// With json, the moves are printed at the end
+    /// How to print the result; JSON comes once it is stopped
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -56,7 +50,8 @@ Examples:
   rocectl adapt roce.toml
   rocectl adapt roce.toml --signal 'cat /run/job-phase' --hysteresis 0 --dwell 1m
 
-Only ETS weights change. Ctrl-C or SIGTERM restores those from before it started.";
+The intent needs [profile.NAME] sections, and must have been applied. Only ETS weights change;
+Ctrl-C or SIGTERM restores those from before it started.";
 
 /// The result of `adapt`.
 #[derive(Default, Serialize, JsonSchema)]
@@ -73,12 +68,11 @@ struct Move {
 }
 
 impl Args {
-    pub fn run(mut self) -> Result<Status> {
-        let source = Source::from_arguments(self.intent.take(), &mut Vec::from_iter(self.file.take()))?;
+    pub fn run(self) -> Result<Status> {
+        let source = self.intent.read()?;
         let intent = &source.intent;
         ensure!(intent.profiles.len() > 1, "{} needs at least two [profile.NAME] sections", source.name);
         ensure!(self.hysteresis.is_finite() && self.hysteresis >= 0.0, "--hysteresis is a number from 0 up");
-        ensure!(self.interval >= Interval::from_millis(100), "--interval is at least 100ms");
         let mut loan = Loan::take(&format!("adapt {}", source.name))?;
         // A refusal is wanted now, not at the first move in the night.
         intent.profiles.values().try_for_each(|profile| self.plan(&mut loan, intent, profile).map(drop))?;
@@ -146,7 +140,10 @@ impl Args {
             return Ok(());
         }
         let shares = join(profile.shares.iter().map(|(class, share)| format!("{class} {share}%")), ", ");
-        output::print(&format!("{time}  signal {signal:.1}  profile {name}: {shares}\n"))
+        output::print(&format!(
+            "{time}  signal {signal:.1}  profile {}\n",
+            printable(&format!("{name}: {shares}"))
+        ))
     }
 }
 

@@ -12,20 +12,17 @@ use crate::change::consent::{self, Allowed};
 use crate::change::rollout::Rollout;
 use crate::change::source::Source;
 use crate::change::{Session, Wait, boot, guard, save_network};
-use crate::options::{Format, Status};
+use crate::options::{Format, IntentFile, Status};
 use crate::ssh::SshArgs;
 use crate::{output, report};
 
 /// Bring a host to an intent, as one change that can be undone
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("file", |file| file.help("The intent, a plan saved with `plan -o`, or - for standard input")))]
 pub struct Args {
-    /// An intent, a plan saved with `plan -o`, or - for standard input
-    #[arg(value_name = "FILE", conflicts_with = "intent")]
-    file: Option<PathBuf>,
-    /// The same as FILE
-    #[arg(long, value_name = "FILE")]
-    intent: Option<PathBuf>,
+    #[command(flatten)]
+    intent: IntentFile,
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,
@@ -40,12 +37,13 @@ pub struct Args {
     /// Stop reapplying, and leave the running settings as they are
     #[arg(long, conflicts_with_all = ["file", "intent", "persist"])]
     unpersist: bool,
-    /// Apply the persisted intent now, to all ports or to one device's, as the boot units do
-    #[arg(long, value_name = "DEVICE", require_equals = true, exclusive = true)]
+    /// Apply the persisted intent now, to all ports or to one netdev or RDMA device, as the boot units do
+    #[arg(long, value_name = "PORT", require_equals = true, exclusive = true)]
     reapply: Option<Option<String>>,
     /// Undo the change if a link is still down this long after a flap
     #[arg(long, value_name = "TIME", default_value = "60s")]
     link_timeout: Interval,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// How many hosts to change together after the canary
@@ -80,7 +78,7 @@ pub struct Applied {
 }
 
 impl Args {
-    pub fn run(mut self) -> Result<Status> {
+    pub fn run(self) -> Result<Status> {
         if let Some(only) = &self.reapply {
             return boot::reapply(only.as_deref()).map(|()| Status::Clean);
         }
@@ -88,8 +86,7 @@ impl Args {
             self.confirm_within.is_none_or(|time| time.seconds() >= 1.0),
             "--confirm-within is at least 1s"
         );
-        let mut operands = Vec::from_iter(self.file.take());
-        let source = (!self.unpersist).then(|| Source::from_arguments(self.intent.take(), &mut operands));
+        let source = (!self.unpersist).then(|| self.intent.read());
         match (source.transpose()?, self.ssh.has_hosts()) {
             (source, true) => self.roll_out(source.as_ref())?,
             (source, false) => {
@@ -143,9 +140,7 @@ impl Args {
         }
         match self.format {
             Format::Text => output::print(&report::plan::changes(&plan))?,
-            Format::Json if !self.yes => {
-                output::note(anstream::adapter::strip_str(&report::plan::changes(&plan)))
-            }
+            Format::Json if !self.yes => output::preview(&report::plan::changes(&plan)),
             Format::Json => {}
         }
         self.allowed.check(&plan)?;
@@ -232,7 +227,9 @@ impl Args {
         };
         if !self.yes {
             if source.is_some() && consent::can_ask() {
-                output::note(format_args!("the plan for the canary:\n{}", rollout.preview(&hosts[0])?));
+                let plan = rollout.preview(&hosts[0])?;
+                output::note("the plan for the canary:");
+                output::preview(&plan);
             }
             consent::ask(&format!("Change {}, starting with {}?", count(hosts.len(), "host"), hosts[0]))?;
         }

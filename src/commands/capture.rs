@@ -1,21 +1,20 @@
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
-use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use rocectl_analysis::engine::{self, Context, OpenQuestion, Options, Report};
+use rocectl_analysis::engine::{self, Context, OpenQuestion, Options, Report, ReportVerdict};
 use rocectl_analysis::rules;
 use rocectl_model::capture::Capture;
-use rocectl_model::text::count;
-use rocectl_model::{BitRate, Dscp, Fabric, Finding, Severity};
+use rocectl_model::{BitRate, Dscp, Fabric, Finding};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::interruptible::Interruptible;
-use crate::options::{FailOn, Format, Status};
-use crate::output::{self, BOLD, styled};
-use crate::report::{self, paragraph};
+use crate::options::{FailOn, Format, IgnoreRules, Status};
+use crate::{operand, output, report};
+
+const NO_ROCE: &str = "the capture holds no RoCE, pause or LLDP frames. RDMA bypasses the kernel, so capture on \
+    the RDMA device (`tcpdump -i mlx5_0`) or at a switch's mirror port, not on the netdev";
 
 /// Summarise a packet capture: markings, loss, CNPs, pauses and DCBX
 #[derive(clap::Args)]
@@ -32,10 +31,13 @@ pub struct Args {
     /// The DSCP that RoCE should have
     #[arg(long)]
     dscp: Option<Dscp>,
+    #[command(flatten)]
+    ignore: IgnoreRules,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// What makes the exit status 1
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_name = "LEVEL", value_enum, default_value_t)]
     fail_on: FailOn,
 }
 
@@ -47,6 +49,7 @@ pub struct Analysed<'a> {
     findings: &'a [Finding],
     /// Rules that this capture does not settle.
     undecided: &'a [OpenQuestion],
+    verdict: ReportVerdict,
 }
 
 impl Args {
@@ -55,42 +58,32 @@ impl Args {
             self.speed.is_none_or(|speed| speed >= BitRate::from_mbps(10)),
             "--speed must be at least 10M"
         );
+        let options = Options { dscp: self.dscp, ignore: self.ignore.ids()?, ..Options::default() };
         let fabric = Fabric { captures: vec![self.read()?], ..Fabric::default() };
         let capture = &fabric.captures[0];
         crate::input::warn_of_gaps(capture);
-        let options = Options { dscp: self.dscp, ..Options::default() };
-        let report = engine::run(&Context::new(&fabric, &options), rules::capture::RULES.iter().copied());
+        let report = judge(&fabric, &options);
+        let Report { findings, undecided, verdict, .. } = &report;
         match self.format {
-            Format::Json => output::print_json(&Analysed {
-                capture,
-                findings: &report.findings,
-                undecided: &report.unchecked,
-            })?,
-            Format::Text => {
-                let findings = report::findings::findings(&report.findings);
-                output::print(
-                    &(report::capture::capture(capture) + &findings + &conclusion(capture, &report)),
-                )?;
+            Format::Json => {
+                output::print_json(&Analysed { capture, findings, undecided, verdict: *verdict })?
             }
+            Format::Text => output::print(
+                &(report::capture::capture(capture) + &report::check::text(&report, &fabric, false)),
+            )?,
         }
-        Ok(self.fail_on.status(&report.findings, !report.unchecked.is_empty()))
+        Ok(self.fail_on.status(findings, *verdict == ReportVerdict::Incomplete))
     }
 
     fn read(&self) -> Result<Capture> {
-        let is_stdin = self.file == Path::new("-");
         ensure!(
-            !is_stdin || !io::stdin().is_terminal(),
+            self.file != *"-" || !io::stdin().is_terminal(),
             "standard input is a terminal; pipe `tcpdump -w -` into it"
         );
-        let name = if is_stdin { "standard input".to_owned() } else { self.file.display().to_string() };
+        let name = operand::name(&self.file);
         let attempt = || -> Result<Capture> {
-            let file = if is_stdin {
-                io::stdin().as_fd().try_clone_to_owned()?.into()
-            } else {
-                File::open(&self.file)?
-            };
-            let mut input = Interruptible::new(file)?;
-            let mut capture = rocectl_wire::summarise(&name, decompressed(&mut input)?, self.speed)?;
+            let mut input = Interruptible::new(operand::open(&self.file)?)?;
+            let mut capture = rocectl_wire::summarise(&name, operand::gunzipped(&mut input)?, self.speed)?;
             if input.was_interrupted() {
                 capture
                     .warnings
@@ -102,33 +95,17 @@ impl Args {
     }
 }
 
-fn decompressed<'a>(mut input: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
-    let mut magic = Vec::new();
-    input.by_ref().take(2).read_to_end(&mut magic)?;
-    let is_gzip = magic == [0x1f, 0x8b];
-    let input = io::Cursor::new(magic).chain(input);
-    Ok(if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(input)) } else { Box::new(input) })
-}
-
-fn conclusion(capture: &Capture, report: &Report) -> String {
-    let undecided = |question: &OpenQuestion| {
-        paragraph("undecided: ", &format!("{} [{}]", question.reason, question.rule))
-    };
-    let mut text: String = report.unchecked.iter().map(undecided).collect();
-    if capture.roce_packets == 0 && capture.pauses.is_empty() && capture.lldp_frames == 0 {
-        return text
-            + &paragraph(
-                "",
-                "The capture holds no RoCE, pause or LLDP frames. RDMA bypasses the kernel, so capture on the \
-            RDMA device (`tcpdump -i mlx5_0`) or at a switch's mirror port, not on the netdev.",
-            );
+/// To `check` the rules on captures are optional. Here they are the whole job, so an open one matters.
+fn judge(fabric: &Fabric, options: &Options) -> Report {
+    let mut report = engine::run(&Context::new(fabric, options), rules::capture::RULES.iter().copied());
+    report.undecided.append(&mut report.unchecked);
+    let capture = &fabric.captures[0];
+    let is_empty = capture.roce_packets == 0 && capture.pauses.is_empty() && capture.lldp_frames == 0;
+    if is_empty {
+        report.not_seen = vec![NO_ROCE.to_owned()];
     }
-    let of = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
-    text += &match (of(Severity::Error), of(Severity::Warning)) {
-        (0, 0) => styled(BOLD, "No faults in what was captured."),
-        (errors, warnings) => {
-            styled(BOLD, format!("{}, {}.", count(errors, "error"), count(warnings, "warning")))
-        }
-    };
-    text + "\n"
+    if report.verdict == ReportVerdict::Ok && (is_empty || !report.undecided.is_empty()) {
+        report.verdict = ReportVerdict::Incomplete;
+    }
+    report
 }

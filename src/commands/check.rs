@@ -2,53 +2,44 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rocectl_analysis::engine::{self, Context, Options, Report};
+use rocectl_analysis::engine::{self, Context, Report};
 use rocectl_analysis::rules;
-use rocectl_model::Dscp;
 use rocectl_model::units::Interval;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::explain::find_rule;
-use crate::change::source::read_intent;
 use crate::input::{self, Skipped};
 use crate::live::{LiveOptions, Span};
-use crate::options::{FailLinks, FailOn, PageFormat, Status};
+use crate::options::{FailLinks, FailOn, PageFormat, RuleArgs, Status, parse_interval};
 use crate::{output, report};
 
 /// Find what is wrong with a host or a fabric, show the evidence, and give the fix
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Saved output, snapshots, switch configurations, directories, archives, or - for standard input.
-    /// With none, this host
+    /// Saved output, job logs, snapshots, switch configurations, cabling plans, captures, directories,
+    /// archives, or - for standard input. With none, this host
     #[arg(value_name = "PATH", conflicts_with_all = ["LiveOptions", "interval", "command"])]
     paths: Vec<PathBuf>,
-    /// Judge this host's counters while this command runs
+    /// Judge this host's counters while this command runs, and what it prints
     #[arg(last = true, conflicts_with = "interval")]
     command: Vec<OsString>,
     /// Judge this host's counters over this time, such as 10s
-    #[arg(long, value_name = "TIME", value_parser = Span::parse_interval)]
+    #[arg(long, value_name = "TIME", value_parser = parse_interval)]
     interval: Option<Interval>,
     #[command(flatten)]
     live: LiveOptions,
-    /// The DSCP that RoCE uses, if the hosts do not show it
-    #[arg(long)]
-    dscp: Option<Dscp>,
+    #[command(flatten)]
+    rules: RuleArgs,
     #[command(flatten)]
     fail: FailLinks,
-    /// Also report drift from this intent
-    #[arg(long, value_name = "FILE")]
-    intent: Option<PathBuf>,
-    /// Leave out a rule; repeat the flag or separate ids with commas
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    ignore: Vec<String>,
     /// What makes the exit status 1
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_name = "LEVEL", value_enum, default_value_t)]
     fail_on: FailOn,
     /// Also list the optional checks that more evidence would allow
     #[arg(short, long)]
     verbose: bool,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: PageFormat,
 }
@@ -75,19 +66,15 @@ pub struct Checked {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        for id in &self.ignore {
-            find_rule(id)?;
-        }
-        let intent = self.intent.as_deref().map(read_intent).transpose()?;
+        let options = self.rules.options()?;
         let span = Span::new(self.interval, &self.command);
         let input = input::read_or_collect(&self.paths, &self.live, &span, false)?;
-        let options = Options { dscp: self.dscp, ignore: self.ignore, intent };
         let context = Context::with_failures(&input.fabric, &options, &self.fail.links)?;
         let report = engine::run(&context, rules::all());
         let status = self.fail_on.status(&report.findings, !report.undecided.is_empty());
         match self.format {
             PageFormat::Text => output::print(&report::check::text(&report, &input.fabric, self.verbose))?,
-            PageFormat::Html => output::print(&report::html::page(&report, &context, &input.skipped)?)?,
+            PageFormat::Html => output::print_page(&report::html::page(&report, &context, &input.skipped)?)?,
             PageFormat::Json => output::print_json(&Checked { report, skipped: input.skipped })?,
         }
         Ok(status)

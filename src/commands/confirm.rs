@@ -12,6 +12,7 @@ use crate::output;
 pub struct Args {
     /// The change's number [default: the latest]
     id: Option<u64>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -21,8 +22,11 @@ impl Args {
         let mut session = Session::open(Wait::Briefly)?;
         let is_meant =
             |record: &plan::Record| self.id.map_or(record.kind == Kind::Lasting, |id| record.id == id);
-        let mut record =
-            session.records()?.into_iter().rfind(is_meant).context("there is no such change to confirm")?;
+        let mut record = session
+            .records()?
+            .into_iter()
+            .rfind(is_meant)
+            .context("there is no change to confirm; see `rocectl rollback --list`")?;
         let id = record.id;
         let words = match record.status {
             plan::Status::Applied => format!("Change {id} was confirmed already.\n"),

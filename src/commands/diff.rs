@@ -16,13 +16,15 @@ Examples:
 pub struct Args {
     /// Anything that `check` reads: a file, a directory, an archive, or - for standard input
     before: PathBuf,
+    /// The same, to compare it with
     after: PathBuf,
     /// List everything that only one side shows
-    #[arg(long)]
-    all: bool,
+    #[arg(short, long)]
+    verbose: bool,
     /// Exit with 1 if anything differs
     #[arg(long)]
     exit_code: bool,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -34,7 +36,7 @@ impl Args {
         match self.format {
             Format::Text => {
                 let names = [&self.before, &self.after].map(|path| path.to_string_lossy());
-                output::print(&report::diff::diff(&diff, [&names[0], &names[1]], self.all))?;
+                output::print(&report::diff::diff(&diff, [&names[0], &names[1]], self.verbose))?;
             }
             Format::Json => output::print_json(&diff)?,
         }

@@ -1,14 +1,13 @@
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rocectl_analysis::engine::Rule;
 use rocectl_analysis::rules;
-use rocectl_model::text::nearest;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::options::{Format, Status};
+use crate::options::{Format, Status, find_rule};
 use crate::output::{self, BOLD, CYAN, styled};
 use crate::report::paragraph;
-use crate::report::table::table;
+use crate::report::table::headed;
 
 /// Explain a rule, or list them all
 #[derive(clap::Args)]
@@ -16,6 +15,7 @@ use crate::report::table::table;
 pub struct Args {
     /// The id in a finding's brackets
     rule: Option<String>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -47,22 +47,12 @@ impl Args {
             }
             (Format::Text, Some(_)) => output::print(&page(chosen[0]))?,
             (Format::Text, None) => {
-                let rows =
-                    [("RULE", "FINDS")].into_iter().chain(chosen.iter().map(|rule| (rule.id, rule.summary)));
-                let rows: Vec<_> =
-                    rows.map(|(id, summary)| vec![id.to_owned(), summary.to_owned()]).collect();
-                output::print(&table("", &rows))?;
+                let rows = chosen.iter().map(|rule| vec![rule.id.to_owned(), rule.summary.to_owned()]);
+                output::print(&headed("", &["RULE", "FINDS"], rows))?;
             }
         }
         Ok(Status::Clean)
     }
-}
-
-pub fn find_rule(id: &str) -> Result<&'static Rule> {
-    rules::find(id).ok_or_else(|| {
-        let best = nearest(id, rules::all().map(|rule| rule.id)).unwrap_or_default();
-        anyhow!("there is no rule `{id}`; did you mean `{best}`? `rocectl explain` lists them all")
-    })
 }
 
 fn page(rule: &Rule) -> String {

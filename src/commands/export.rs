@@ -5,10 +5,8 @@ use anyhow::{Context, Result};
 use rocectl_model::units::Interval;
 
 use crate::export::{Exporter, server};
-use crate::live::Span;
-use crate::monitor::{self, RuleArgs};
-use crate::options::Status;
-use crate::output;
+use crate::options::{RuleArgs, Status, parse_interval};
+use crate::{monitor, output};
 
 /// Serve this host's counters, settings and findings to Prometheus
 #[derive(clap::Args)]
@@ -21,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "listen")]
     textfile: Option<PathBuf>,
     /// Keep rewriting the textfile this often, such as 15s [default: write it once]
-    #[arg(long, value_name = "TIME", requires = "textfile", value_parser = Span::parse_interval)]
+    #[arg(long, value_name = "TIME", requires = "textfile", value_parser = parse_interval)]
     interval: Option<Interval>,
     /// Read settings again only after this long; counters are read for each scrape
     #[arg(long, value_name = "TIME", default_value = "30s")]
@@ -52,23 +50,22 @@ impl Args {
             let Err(error) = server::serve(&listener, || exporter.metrics());
             return Err(error).context("cannot serve any longer");
         };
-        write(&path, &exporter.metrics())?;
-        let Some(interval) = self.interval else { return Ok(Status::Clean) };
-        loop {
+        let mut is_read = write(&path, &exporter.metrics())?;
+        while let Some(interval) = self.interval.filter(|_| is_read) {
             std::thread::sleep(interval.duration());
             // A full disk may pass, and the last file is still whole.
-            if let Err(error) = write(&path, &exporter.metrics()) {
-                output::complain(&error);
-            }
+            is_read = write(&path, &exporter.metrics()).inspect_err(output::complain).unwrap_or(true);
         }
+        Ok(Status::Clean)
     }
 }
 
-fn write(path: &Path, metrics: &str) -> Result<()> {
-    if path == Path::new("-") {
-        return output::print(metrics);
+/// Says whether there is any use in writing again.
+fn write(path: &Path, metrics: &str) -> Result<bool> {
+    if output::is_stdout(path) {
+        return output::print_while_read(metrics);
     }
-    output::write_file(path, |file| Ok(file.write_all(metrics.as_bytes())?))
+    output::write_text(path, metrics).map(|()| true)
 }
 
 /// Names are not looked up, which a static binary cannot do reliably.

@@ -1,9 +1,9 @@
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use clap::CommandFactory;
-use clap_complete::Shell;
+use anyhow::Result;
+use clap::{Command, CommandFactory};
+use clap_complete::{Generator, Shell};
+use clap_mangen::Man;
 
 use crate::cli::Cli;
 use crate::options::Status;
@@ -20,26 +20,28 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        self.fill("man", |folder| Ok(clap_mangen::generate_to(Cli::command(), folder)?))?;
-        self.fill("completions", |folder| {
-            for shell in [Shell::Bash, Shell::Zsh, Shell::Fish] {
-                clap_complete::generate_to(shell, &mut Cli::command(), "rocectl", folder)?;
-            }
-            Ok(())
-        })?;
-        self.fill("schemas", |folder| {
-            schemas::all().into_iter().try_for_each(|(name, schema)| {
-                output::write_file(&folder.join(format!("{name}.json")), |file| {
-                    Ok(writeln!(file, "{:#}", schema.as_value())?)
-                })
-            })
-        })?;
+        let [man, completions, schemas] =
+            ["man", "completions", "schemas"].map(|name| self.folder.join(name));
+        [&man, &completions, &schemas].into_iter().try_for_each(|folder| output::make_folder(folder))?;
+        let mut command = Cli::command().disable_help_subcommand(true);
+        command.build();
+        write_manual(&command, &man)?;
+        for shell in [Shell::Bash, Shell::Zsh, Shell::Fish] {
+            // The generator panics if a write fails.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "rocectl", &mut script);
+            output::write_text(&completions.join(shell.file_name("rocectl")), str::from_utf8(&script)?)?;
+        }
+        for (name, schema) in schemas::all() {
+            output::write_text(&schemas.join(format!("{name}.json")), &format!("{:#}\n", schema.as_value()))?;
+        }
         Ok(Status::Clean)
     }
+}
 
-    fn fill(&self, name: &str, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        let folder = self.folder.join(name);
-        let made = fs::create_dir_all(&folder).map_err(anyhow::Error::from);
-        made.and_then(|()| write(&folder)).with_context(|| format!("cannot write to {}", folder.display()))
-    }
+fn write_manual(command: &Command, folder: &Path) -> Result<()> {
+    let page = Man::new(command.clone());
+    output::write_file(&folder.join(page.get_filename()), |file| Ok(page.render(file)?))?;
+    let mut listed = command.get_subcommands().filter(|command| !command.is_hide_set());
+    listed.try_for_each(|command| write_manual(command, folder))
 }

@@ -14,7 +14,7 @@ use crate::report;
 Examples:
   rocectl headroom --speed 400G --cable 30m --mtu 9216
   rocectl headroom --speed 100G --cable 300m --cell 144 --buffer 512KiB
-  rocectl headroom --speed 400G --cable 5m --pool 64MB --alpha 0.25 --ports 64")]
+  rocectl headroom --speed 400G --cable 5m --pool 64MB --alpha 0.25 --port-count 64")]
 pub struct Args {
     /// The link's speed, such as 400G
     #[arg(long, value_name = "RATE")]
@@ -38,22 +38,22 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", conflicts_with = "buffer", help_heading = "Thresholds")]
     pool: Option<Bytes>,
     /// A port pauses at this many times what is free of the pool [default: 1]
-    #[arg(long, requires = "pool", help_heading = "Thresholds")]
+    #[arg(long, value_name = "NUMBER", requires = "pool", help_heading = "Thresholds")]
     alpha: Option<f64>,
     /// Ports on the switch
-    #[arg(long, default_value_t = 32, value_parser = 2..=4096, help_heading = "Thresholds")]
-    ports: i64,
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = 2..=4096, help_heading = "Thresholds")]
+    port_count: i64,
     /// Lossless priorities on each port
-    #[arg(long, default_value_t = 1, value_parser = 1..=8, help_heading = "Thresholds")]
-    priorities: i64,
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = 1..=8, help_heading = "Thresholds")]
+    priority_count: i64,
     /// One station's transmit and receive delay in bit times [default: the most allowed]
     #[arg(long, value_name = "BITS", help_heading = "IEEE model")]
     interface_delay: Option<u32>,
     /// The peer's time to stop its queue in bit times, beyond its interface delay
     #[arg(long, value_name = "BITS", help_heading = "IEEE model")]
     response_delay: Option<u32>,
-    /// The cable's delay
-    #[arg(long, value_name = "NS", default_value_t = 5.0, help_heading = "IEEE model")]
+    /// The cable's delay in nanoseconds
+    #[arg(long, value_name = "NUMBER", default_value_t = 5.0, help_heading = "IEEE model")]
     ns_per_metre: f64,
     /// The percentage of packets that are 64 bytes long
     #[arg(long, value_name = "PERCENT", default_value_t = 50, value_parser = 0..=100, help_heading = "SONiC model")]
@@ -64,6 +64,7 @@ pub struct Args {
     /// Headroom comes from a shared pool
     #[arg(long, help_heading = "SONiC model")]
     shared_headroom: bool,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -131,7 +132,7 @@ impl Args {
             cable_metres: self.cable,
             mtu_bytes: self.mtu.0,
             least_headroom_bytes: link.least_headroom().0,
-            ports: self.ports as u32,
+            ports: self.port_count as u32,
             ieee: self.ieee(link),
             mlx5: self.mlx5(link),
             sonic,
@@ -243,7 +244,7 @@ impl Args {
             0 => {}
             bytes => terms.push(Term { name: rest, bytes }),
         }
-        let (ports, priorities) = (self.ports as u32, self.priorities as u32);
+        let (ports, priorities) = (self.port_count as u32, self.priority_count as u32);
         let buffer = self.pool.or(self.buffer).unwrap_or(Bytes(headroom.0 + headroom.max(hysteresis).0));
         let threshold = match self.pool {
             Some(pool) => PauseThreshold::Dynamic {

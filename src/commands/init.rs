@@ -6,7 +6,7 @@ use rocectl_analysis::plan::{Adopted, adopt};
 use rocectl_model::intent::{Intent, Preset};
 use rocectl_model::text::{and_list, printable};
 
-use crate::options::Status;
+use crate::options::{Status, names_port};
 use crate::{input, output};
 
 /// Print an intent file to start from
@@ -19,12 +19,12 @@ pub struct Args {
     /// Adopt the settings of a good host, from its snapshot or saved output
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "preset")]
     from: Vec<PathBuf>,
-    /// With --from, the netdev or RDMA device to adopt where the ports differ
-    #[arg(long, value_name = "NAME", requires = "from")]
+    /// With --from, the netdev or RDMA device to adopt where they differ; HOST:PORT picks one host's
+    #[arg(long, requires = "from")]
     port: Option<String>,
     /// Write to this file, which must not exist
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
 }
 
 const EXAMPLES: &str = "\
@@ -42,13 +42,12 @@ fn presets() -> impl TypedValueParser<Value = Preset> {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let text = if self.from.is_empty() { self.preset.text() } else { self.adopted()? };
-        match &self.output {
-            Some(path) => {
-                ensure!(!path.is_file(), "{} exists already", path.display());
-                output::write_file(path, |file| Ok(file.write_all(text.as_bytes())?))?;
-            }
-            None => output::print(&text)?,
-        }
+        ensure!(
+            output::is_stdout(&self.output) || !self.output.is_file(),
+            "{} exists already",
+            self.output.display()
+        );
+        output::write_text(&self.output, &text)?;
         Ok(Status::Clean)
     }
 
@@ -56,7 +55,7 @@ impl Args {
         let fabric = input::read(&self.from)?.fabric;
         let mut ports: Vec<_> = fabric.hosts.iter().flat_map(|host| host.ports()).collect();
         ports.retain(|port| match self.port.as_deref() {
-            Some(name) => port.name == Some(name) || port.rdma_device() == Some(name),
+            Some(name) => names_port(name, port),
             None => !port.is_infiniband() && !port.is_unused(),
         });
         let adoptions: Vec<_> = ports.iter().map(|port| (port.subject(), adopt(port))).collect();
@@ -64,10 +63,7 @@ impl Args {
             adoptions.first().context("no such RoCE port is in the evidence")?;
         let differing = adoptions.iter().find(|(_, other)| other.intent != *intent);
         if let Some((other, _)) = differing {
-            anyhow::bail!(
-                "{} differ; give one host's evidence, and choose with --port",
-                and_list([subject, other])
-            );
+            anyhow::bail!("{} differ; choose one with --port HOST:PORT", and_list([subject, other]));
         }
         ensure!(
             *intent != Intent::default(),

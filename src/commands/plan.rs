@@ -18,7 +18,7 @@ pub struct Args {
     /// The intent, unless --intent names it; then snapshots or saved output to plan on instead of this host
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The intent file
+    /// The intent, or - for standard input
     #[arg(long, value_name = "FILE")]
     intent: Option<PathBuf>,
     /// Save the plan for someone to review; `apply` refuses it if the host has changed since
@@ -27,6 +27,7 @@ pub struct Args {
     /// Also read a hidden RDMA-CM ToS, by making and removing its configfs directory (needs root)
     #[arg(long)]
     probe: bool,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -34,7 +35,7 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   rocectl plan roce.toml
-  rocectl plan --intent roce.toml gpu-07.tar.gz -o gpu-07.plan
+  rocectl plan roce.toml gpu-07.tar.gz -o gpu-07.plan
 
 Exit status: 0 the plan can be applied; 1 something blocks it; 2 it could not be made.";
 
@@ -47,7 +48,8 @@ pub struct Planned {
 
 impl Args {
     pub fn run(mut self) -> Result<Status> {
-        let source = Source::from_arguments(self.intent.take(), &mut self.paths)?;
+        let first = (self.intent.is_none() && !self.paths.is_empty()).then(|| self.paths.remove(0));
+        let source = Source::read_required(self.intent.as_deref().or(first.as_deref()))?;
         let plans = match &source.reviewed {
             // A reviewer reads a saved plan with the same command.
             Some(saved) if self.paths.is_empty() => vec![saved.clone()],
@@ -58,10 +60,11 @@ impl Args {
                 bail!("a saved plan is for one host, and there are {}", plans.len())
             };
             let saved = SavedPlan::new(&source, plan.clone());
-            output::write_file(path, |file| Ok(serde_json::to_writer_pretty(file, &saved)?))?;
+            output::write_text(path, &(serde_json::to_string_pretty(&saved)? + "\n"))?;
         }
         let is_blocked = plans.iter().any(|plan| plan.blockers().next().is_some());
         match self.format {
+            _ if self.output.as_deref().is_some_and(output::is_stdout) => {}
             Format::Text => output::print(&report::plan::text(&plans))?,
             Format::Json => output::print_json(&Planned { plans })?,
         }

@@ -8,17 +8,16 @@ use rocectl_model::intent::Intent;
 use rocectl_model::switch::Platform;
 use rocectl_model::{BitRate, Bytes};
 
-use crate::change::source::Source;
-use crate::options::Status;
+use crate::options::{IntentFile, Status};
 use crate::output;
 
 /// Write the switch configuration, or the job environment, that an intent calls for
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The intent, or `-` for standard input
-    #[arg(long, value_name = "FILE")]
-    intent: PathBuf,
+    #[command(flatten)]
+    intent: IntentFile,
+    /// What to write it for
     #[arg(long)]
     platform: Dialect,
     /// The ports to configure, such as `swp1-32` or `Ethernet1/1-16,Ethernet1/49`
@@ -40,31 +39,31 @@ pub struct Args {
     #[arg(long, value_name = "SIZE")]
     queue_buffer: Option<Bytes>,
     /// Write to this file
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
 }
 
 const EXAMPLES: &str = "\
 Examples:
-  rocectl render --intent roce.toml --platform nvue --ports swp1-32
-  rocectl render --intent roce.toml --platform sonic --ports Ethernet0,Ethernet8 -o roce.json
-  rocectl render --intent roce.toml --platform env > roce.env
+  rocectl render roce.toml --platform nvue --ports swp1-32
+  rocectl render roce.toml --platform sonic --ports Ethernet0,Ethernet8 -o roce.json
+  rocectl render roce.toml --platform env > roce.env
 
 rocectl never logs in to a switch: review the text, and load it yourself.";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Dialect {
-    /// JSON for `config load`
+    /// SONiC: JSON for `config load`
     Sonic,
-    /// `nv set` commands
+    /// Cumulus Linux: `nv set` commands
     Nvue,
-    /// YAML for `nv config patch`
+    /// Cumulus Linux: YAML for `nv config patch`
     NvueYaml,
     /// Arista EOS commands
     Eos,
     /// Cisco NX-OS commands
     Nxos,
-    /// `set` lines for `load set`
+    /// Junos: `set` lines for `load set`
     Junos,
     /// Dell OS10 commands
     Os10,
@@ -91,7 +90,7 @@ fn release(text: &str) -> Result<(u32, u32), &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mut intent = Source::read(&self.intent)?.intent;
+        let mut intent = self.intent.read()?.intent;
         self.without.iter().for_each(|setting| setting.remove_from(&mut intent));
         let rendered = match self.platform.platform() {
             Some(platform) => render(&intent, &self.target(platform)?),
@@ -104,10 +103,7 @@ impl Args {
             _ => error.into(),
         })?;
         rendered.warnings.iter().for_each(output::note);
-        match &self.output {
-            Some(path) => output::write_file(path, |file| Ok(file.write_all(rendered.text.as_bytes())?))?,
-            None => output::print(&rendered.text)?,
-        }
+        output::write_text(&self.output, &rendered.text)?;
         Ok(Status::Clean)
     }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::change::{Session, Wait, check_restored, consent, guard, store};
 use crate::options::{Format, Status};
-use crate::report::table::table;
+use crate::report::table::headed;
 use crate::{output, report};
 
 /// Undo the latest change, or list the history
@@ -26,6 +26,7 @@ pub struct Args {
     /// What `apply --confirm-within` starts in the background
     #[arg(long, hide = true, value_name = "TIME", requires = "id")]
     unless_confirmed_within: Option<Interval>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -136,8 +137,8 @@ impl Args {
         for record in chosen {
             session.allow_for_reboot(record)?;
             let plan = undo_plan(&mut session.machine, "", record);
-            let changes = anstream::adapter::strip_str(&report::plan::changes(&plan)).to_string();
-            output::note(format_args!("undoing change {} ({}) means:\n{changes}", record.id, record.source));
+            output::note(format_args!("undoing change {} ({}) means:", record.id, record.source));
+            output::preview(&report::plan::changes(&plan));
         }
         consent::ask(&format!("Undo change {ids}?"))
     }
@@ -185,8 +186,7 @@ fn listing(records: &[Record]) -> String {
             what,
         ]
     };
-    let heading = ["ID", "TIME", "STATUS", "SOURCE", "CHANGED"].map(str::to_owned).to_vec();
-    let mut text = table("", &[heading].into_iter().chain(records.iter().map(row)).collect::<Vec<_>>());
+    let mut text = headed("", &["ID", "TIME", "STATUS", "SOURCE", "CHANGED"], records.iter().map(row));
     for record in records {
         let label = format!("Change {} did not restore ", record.id);
         text.extend(record.not_restored.iter().map(|left| report::paragraph(&label, left)));

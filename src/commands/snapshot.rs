@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rocectl_formats::live::Redactor;
+use rocectl_model::text::count;
 use rocectl_model::units::Interval;
 
-use crate::live::fleet::Collection;
+use crate::live::fleet::{Collected, Collection, HostOutcome};
 use crate::live::{LiveOptions, Span, archive};
-use crate::options::{Format, Status};
+use crate::options::{Format, Status, parse_interval};
 use crate::output;
 use crate::ssh::SshArgs;
 
@@ -26,7 +27,7 @@ Examples:
   tar xzOf gpu-01.tar.gz | grep prio-pfc
   rocectl snapshot --hosts 'gpu-[001-512]' --sudo -o fleet/
 
-With --hosts, the exit status is 1 if some hosts gave no snapshot, and 2 if none did.")]
+Exit status: 0 every host gave a snapshot; 1 only some did; 2 none did.")]
 pub struct Args {
     /// The tar.gz to write, or - for standard output; with --hosts, also a directory
     #[arg(short, long, value_name = "FILE")]
@@ -41,14 +42,14 @@ pub struct Args {
     redact_key: Option<PathBuf>,
 
     /// Read the counters twice, this long apart, so that their rates can be judged
-    #[arg(long, value_name = "TIME", value_parser = Span::parse_interval)]
+    #[arg(long, value_name = "TIME", value_parser = parse_interval)]
     interval: Option<Interval>,
 
     #[command(flatten)]
     live: LiveOptions,
 
-    /// With --hosts, json also prints the outcome for each host
-    #[arg(long, value_enum, default_value_t, requires = "hosts")]
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
     format: Format,
 
     #[command(flatten)]
@@ -57,39 +58,39 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let to_stdout = self.output == Path::new("-");
-        ensure!(
-            !(to_stdout && io::stdout().is_terminal()),
-            "a snapshot is compressed; send it to a file or a pipe"
-        );
-        let redactor = self.redact.then(|| redactor(self.redact_key.as_deref())).transpose()?;
-        if self.ssh.has_hosts() {
-            return self.run_on_hosts(redactor, to_stdout);
+        if output::is_stdout(&self.output) {
+            ensure!(!io::stdout().is_terminal(), "a snapshot is compressed; send it to a file or a pipe");
+            ensure!(self.format == Format::Text, "the snapshot and JSON cannot both go to standard output");
         }
+        let redactor = self.redact.then(|| redactor(self.redact_key.as_deref())).transpose()?;
+        if !self.ssh.has_hosts() {
+            return self.print(&self.save_here(redactor)?).map(|()| Status::Clean);
+        }
+        let collected = Collection { ssh: &self.ssh, live: &self.live, interval: self.interval, redactor }
+            .save(&self.output)?;
+        self.print(&collected)?;
+        let (saved, all) = (collected.saved(), collected.hosts.len());
+        ensure!(saved > 0, "no host gave a snapshot");
+        output::note(format_args!("saved {saved} of {} to {}", count(all, "host"), self.output.display()));
+        Ok(if saved == all { Status::Clean } else { Status::Findings })
+    }
+
+    fn save_here(&self, redactor: Option<Redactor>) -> Result<Collected> {
         let mut snapshot = self.live.collect(&Span::new(self.interval, &[]), true)?;
         if let Some(redactor) = redactor {
             redactor.redact(&mut snapshot);
         }
-        if to_stdout {
-            output::unless_pipe_closed(archive::write(&snapshot, &mut io::stdout().lock()))?;
-        } else {
-            output::write_file(&self.output, |file| Ok(archive::write(&snapshot, file)?))?;
-            output::note(format_args!("saved {} to {}", snapshot.host, self.output.display()));
+        output::write_file(&self.output, |file| Ok(archive::write(&snapshot, file)?))?;
+        let file = self.output.display().to_string();
+        if !output::is_stdout(&self.output) {
+            output::note(format_args!("saved {} to {file}", snapshot.host));
         }
-        Ok(Status::Clean)
+        Ok(Collected { hosts: vec![HostOutcome { device: snapshot.host, file: Some(file), error: None }] })
     }
 
-    fn run_on_hosts(&self, redactor: Option<Redactor>, to_stdout: bool) -> Result<Status> {
-        ensure!(
-            !to_stdout || self.format == Format::Text,
-            "the snapshots and JSON cannot both go to standard output"
-        );
-        let collected = Collection { ssh: &self.ssh, live: &self.live, interval: self.interval, redactor }
-            .save(&self.output)?;
-        if self.format == Format::Json {
-            output::print_json(&collected)?;
-        }
-        Ok(if collected.conclude(&self.output)? { Status::Clean } else { Status::Findings })
+    /// The remarks on stderr are all the text there is, since stdout may carry the snapshot.
+    fn print(&self, collected: &Collected) -> Result<()> {
+        if self.format == Format::Json { output::print_json(collected) } else { Ok(()) }
     }
 }
 

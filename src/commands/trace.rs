@@ -7,6 +7,7 @@ use rocectl_analysis::trace::{Marks, Trace};
 use rocectl_model::text::join;
 use rocectl_model::{Dscp, Priority};
 
+use crate::live::{LiveOptions, Span};
 use crate::options::{FailLinks, Format, Status};
 use crate::{input, output, report};
 
@@ -14,11 +15,11 @@ use crate::{input, output, report};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Saved output, snapshots, switch configurations, cabling plans, directories, archives, or -
-    #[arg(value_name = "PATH", required = true)]
+    /// Anything that `check` reads. With none, this host
+    #[arg(value_name = "PATH", conflicts_with = "LiveOptions")]
     paths: Vec<PathBuf>,
     /// One port; as DEVICE:PORT if several devices have it
-    #[arg(long, conflicts_with_all = ["from", "to"], required_unless_present = "from")]
+    #[arg(long, conflicts_with_all = ["from", "to"])]
     port: Option<String>,
     /// The sender, or one of its ports as HOST:PORT
     #[arg(long, value_name = "HOST", requires = "to")]
@@ -30,22 +31,26 @@ pub struct Args {
     #[arg(long)]
     dscp: Option<Dscp>,
     /// The priority in its VLAN tag [default: the sender's, or no tag]
-    #[arg(long)]
+    #[arg(long, value_name = "PRIORITY")]
     pcp: Option<Priority>,
     #[command(flatten)]
     fail: FailLinks,
+    #[command(flatten)]
+    live: LiveOptions,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 const EXAMPLES: &str = "\
 Examples:
+  rocectl trace --port ens1np0
   rocectl trace config_db.json --dscp 26 --port Ethernet4
   rocectl trace fabric/ --from gpu-1 --to gpu-3";
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let fabric = input::read(&self.paths)?.fabric;
+        let fabric = input::read_or_collect(&self.paths, &self.live, &Span::Instant, false)?.fabric;
         let options = Options { dscp: self.dscp, ..Options::default() };
         let context = Context::with_failures(&fabric, &options, &self.fail.links)?;
         let (network, marks) = (&context.network, Marks { dscp: self.dscp, pcp: self.pcp });

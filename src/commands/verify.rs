@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -23,7 +22,7 @@ const MOST_HOSTS: usize = 128;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Send the traffic without asking
+    /// Do not ask first
     #[arg(short, long)]
     yes: bool,
     /// Only read the hosts, and print the commands that would run
@@ -38,9 +37,9 @@ pub struct Args {
     /// The priority that it must travel in [default: the intent's, or the one with PFC]
     #[arg(long)]
     priority: Option<Priority>,
-    /// The RDMA device or netdev: one for all hosts, or one for each [default: the first that is usable]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    device: Vec<String>,
+    /// The netdev or RDMA device: one for all hosts, or one for each [default: the first that is usable]
+    #[arg(long, value_delimiter = ',')]
+    port: Vec<String>,
     /// Run only these tests
     #[arg(long, value_name = "TEST", value_enum, value_delimiter = ',')]
     only: Vec<Kind>,
@@ -51,17 +50,18 @@ pub struct Args {
     #[arg(long, value_name = "RATE")]
     min_rate: Option<BitRate>,
     /// The first of the TCP ports that perftest and iperf3 listen on
-    #[arg(long, value_name = "PORT", default_value_t = 18515, value_parser = clap::value_parser!(u16).range(1..=65_000))]
+    #[arg(long, value_name = "N", default_value_t = 18515, value_parser = clap::value_parser!(u16).range(1..=65_000))]
     tcp_port: u16,
     /// A further argument for both ends of ib_write_bw, such as --use_cuda=0; may be repeated
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
     perftest_arg: Vec<String>,
     /// What makes the exit status 1: a failed step is an error, and an undecided one is unknown
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_name = "LEVEL", value_enum, default_value_t)]
     fail_on: FailOn,
     /// Show the evidence for every step, not only for failed ones
     #[arg(short, long)]
     verbose: bool,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -72,7 +72,7 @@ const EXAMPLES: &str = "\
 Examples:
   rocectl verify --hosts gpu-01,gpu-02 --dscp 26 --dry-run
   rocectl verify --hosts 'gpu-[01-08]' --intent roce.toml --yes
-  rocectl verify --hosts 'gpu-[01-08]' --device mlx5_3 --only incast
+  rocectl verify --hosts 'gpu-[01-08]' --port mlx5_3 --only incast
 
 It fills the hosts' links, so it asks first. They need perftest, and iperf3 for the ets test.";
 
@@ -82,8 +82,8 @@ impl Args {
         let hosts = self.ssh.hosts()?;
         ensure!((2..=MOST_HOSTS).contains(&hosts.len()), "verify takes from 2 to {MOST_HOSTS} hosts");
         ensure!(
-            [0, 1, hosts.len()].contains(&self.device.len()),
-            "--device takes one name, or one for each host"
+            [0, 1, hosts.len()].contains(&self.port.len()),
+            "--port takes one name, or one for each host"
         );
         let seconds = self.duration.duration().as_secs();
         ensure!((2..=3600).contains(&seconds), "--duration must be from 2s to 1h");
@@ -91,7 +91,7 @@ impl Args {
         let is_lossy = intent.as_ref().is_some_and(Intent::is_lossy);
 
         let runner = self.ssh.runner()?;
-        let wishes = Wishes { devices: self.device, dscp: self.dscp, priority: self.priority, intent };
+        let wishes = Wishes { ports: self.port, dscp: self.dscp, priority: self.priority, intent };
         let (endpoints, time_to_reach) = verify::survey(&runner, &hosts, &wishes)?;
         let plan = Plan {
             trials: Trial::all(&endpoints, &self.only),
@@ -105,7 +105,7 @@ impl Args {
         if self.dry_run {
             return output::print(&preview).map(|()| Status::Clean);
         }
-        writeln!(anstream::stderr(), "{preview}")?;
+        output::preview(&(preview + "\n"));
         if !self.yes {
             consent::ask_or("Send this traffic?", "no traffic was sent")?;
         }

@@ -6,9 +6,8 @@ use anyhow::{Result, ensure};
 use rocectl_model::counters::Memory;
 use rocectl_model::units::Interval;
 
-use crate::live::Span;
-use crate::monitor::{self, RuleArgs};
-use crate::options::{Format, Status};
+use crate::monitor;
+use crate::options::{Format, RuleArgs, Status, parse_interval};
 use crate::watch::feed::{self, Recorder};
 use crate::watch::view::{self, Pace};
 use crate::watch::{Watcher, lines};
@@ -24,7 +23,7 @@ pub struct Args {
     #[arg(conflicts_with_all = ["interval", "count", "record", "sysroot"])]
     file: Option<PathBuf>,
     /// The time between samples
-    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = Span::parse_interval)]
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = parse_interval)]
     interval: Interval,
     /// Stop after this many intervals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -36,14 +35,14 @@ pub struct Args {
     #[arg(long, value_name = "TIME", default_value = "30s")]
     window: Interval,
     /// Replay this many times faster; into a pipe there is no waiting at all
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, requires = "file")]
-    speed: f64,
+    #[arg(long, value_name = "NUMBER", default_value_t = 1.0, requires = "file")]
+    replay_speed: f64,
     /// Read /sys and /proc under DIR, as in a container
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
     #[command(flatten)]
     rules: RuleArgs,
-    /// With json, one object a line for each sample
+    /// How to print the result; JSON is one object a line
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -52,18 +51,18 @@ const EXAMPLES: &str = "\
 Examples:
   rocectl watch
   rocectl watch --interval 200ms --record incident.rec
-  rocectl watch incident.rec --speed 10
+  rocectl watch incident.rec --replay-speed 10
   rocectl watch --count 60 | grep prio=3
 
 On a terminal, ? explains the columns and the keys. Into a pipe it prints plain lines.";
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        ensure!(self.speed > 0.0, "--speed must be above zero");
+        ensure!(self.replay_speed > 0.0, "--replay-speed must be above zero");
         let memory = Memory { span: self.window, readings: MOST_SAMPLES_JUDGED };
         let watcher = Watcher::new(memory, self.rules.options()?);
         let (feed, pace) = match &self.file {
-            Some(path) => (feed::replay(path)?, Pace::Replay(self.speed)),
+            Some(path) => (feed::replay(path)?, Pace::Replay(self.replay_speed)),
             None => {
                 let (host, sampler) = monitor::open(self.sysroot.as_deref(), SETTINGS_INTERVAL)?;
                 let recorder =

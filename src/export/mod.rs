@@ -5,6 +5,8 @@ pub mod server;
 mod counters;
 mod page;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -42,31 +44,42 @@ const DRIFT: Family = Family::gauge(
 pub struct Exporter {
     sampler: LiveSampler,
     timeline: Timeline,
+    metrics: Metrics,
+}
+
+impl Exporter {
+    pub fn new(host: &str, sampler: LiveSampler, options: Options) -> Self {
+        let metrics = Metrics { options, devices: BTreeMap::new() };
+        Self { sampler, timeline: Timeline::new(host, MEMORY), metrics }
+    }
+
+    /// Reads the host now.
+    pub fn metrics(&mut self) -> String {
+        let moment = Moment::after(&self.sampler.sample(), &mut self.timeline, &self.metrics.options);
+        self.metrics.text(&moment)
+    }
+}
+
+struct Metrics {
     options: Options,
     /// When each device was last there, and what was wrong with it.
     devices: BTreeMap<String, (Instant, Option<String>)>,
 }
 
-impl Exporter {
-    pub fn new(host: &str, sampler: LiveSampler, options: Options) -> Self {
-        Self { sampler, timeline: Timeline::new(host, MEMORY), options, devices: BTreeMap::new() }
-    }
-
-    /// Reads the host now.
-    pub fn metrics(&mut self) -> String {
-        let moment = Moment::after(&self.sampler.sample(), &mut self.timeline, &self.options);
+impl Metrics {
+    fn text(&mut self, moment: &Moment) -> String {
         let mut page = Page::default();
         page.add(BUILD, &Labels::default().with("version", env!("CARGO_PKG_VERSION")), 1);
-        self.add_devices(&mut page, &moment);
+        self.add_devices(&mut page, moment);
         for port in moment.ports() {
             let labels = port_labels(&port);
             counters::add(&mut page, &labels, &port);
             settings::add(&mut page, &labels, &port);
             if self.options.intent.as_ref().is_some_and(|intent| is_covered(intent, &port)) {
-                page.add_known(DRIFT, &labels, self.drift(&moment, &port.subject()));
+                page.add_known(DRIFT, &labels, self.drift(moment, &port.subject()));
             }
         }
-        add_findings(&mut page, &moment);
+        add_findings(&mut page, moment);
         page.text()
     }
 

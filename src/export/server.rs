@@ -160,6 +160,7 @@ mod tests {
         assert_eq!(answer("GET /metrics HTTP/1.1\r\nHost: a\r\n"), None);
         assert_eq!(answer("GET /metrics?a=b HTTP/1.1\r\nHost: a\r\n\r\n").unwrap(), "200 up 1\n");
         assert_eq!(answer("HEAD /metrics HTTP/1.0\n\n").unwrap(), "200 ");
+        assert!(answer("GET / HTTP/1.1\r\n\r\n").unwrap().starts_with("200 "));
         assert_eq!(answer("GET /other HTTP/1.1\r\n\r\n").unwrap(), "404 See /metrics\n");
         assert_eq!(answer("POST /metrics HTTP/1.1\r\n\r\n").unwrap(), "405 ");
         assert_eq!(answer("hello\n\n").unwrap(), "400 ");

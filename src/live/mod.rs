@@ -4,6 +4,7 @@ pub mod archive;
 pub mod firmware;
 pub mod fleet;
 
+mod command;
 mod span;
 
 use std::path::PathBuf;

@@ -1,8 +1,6 @@
 //! What happens between two readings of the counters.
 
 use std::ffi::OsString;
-use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -11,7 +9,8 @@ use rocectl_model::raw::Output;
 use rocectl_model::units::Interval;
 use signal_hook::consts::SIGINT;
 
-use crate::output;
+use super::command;
+use crate::{output, signals};
 
 pub enum Span {
     /// One reading only.
@@ -29,19 +28,9 @@ impl Span {
         }
     }
 
-    /// For `--interval`. Drivers cache their counters, so a shorter time gives no true rate.
-    pub fn parse_interval(text: &str) -> Result<Interval> {
-        const SHORTEST: Interval = Interval::from_millis(100);
-        let interval: Interval = text.parse()?;
-        anyhow::ensure!(interval >= SHORTEST, "the shortest interval is {SHORTEST}");
-        Ok(interval)
-    }
-
     /// Waits, or runs the command. A first Ctrl-C ends that early and leaves the report to be made.
     pub(super) fn pass(&self) -> Result<Option<Output>> {
-        let is_over = Arc::new(AtomicBool::new(false));
-        signal_hook::flag::register_conditional_default(SIGINT, is_over.clone())?;
-        signal_hook::flag::register(SIGINT, is_over.clone())?;
+        let is_over = signals::stop_on(&[SIGINT])?;
         let output = match self {
             Self::Instant => None,
             Self::Wait(interval) => {
@@ -49,7 +38,10 @@ impl Span {
                 wait(interval.duration(), &is_over);
                 None
             }
-            Self::Command(program, arguments) => Some(run(program, arguments)?),
+            Self::Command(program, arguments) => Some(
+                command::run(program, arguments)
+                    .with_context(|| format!("cannot run {}", program.display()))?,
+            ),
         };
         is_over.store(true, Ordering::Relaxed);
         Ok(output)
@@ -63,18 +55,4 @@ fn wait(duration: Duration, is_over: &AtomicBool) {
     {
         std::thread::sleep(left.min(Duration::from_millis(100)));
     }
-}
-
-/// What the command prints goes to stderr, which leaves stdout to the report.
-fn run(program: &OsString, arguments: &[OsString]) -> Result<Output> {
-    let status = Command::new(program).args(arguments).stdout(std::io::stderr()).status();
-    let failure = match status {
-        Ok(status) if status.success() => None,
-        Ok(status) => {
-            Some(status.code().map_or_else(|| status.to_string(), |code| format!("exit status {code}")))
-        }
-        Err(error) => return Err(error).with_context(|| format!("cannot run {}", program.display())),
-    };
-    let command = std::iter::once(program).chain(arguments).map(|word| word.to_string_lossy().into_owned());
-    Ok(Output { command: command.collect(), text: String::new(), failure })
 }

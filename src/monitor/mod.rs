@@ -2,7 +2,7 @@
 
 mod sampler;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,33 +11,8 @@ use rocectl_formats::live::Timeline;
 use rocectl_host::{Extras, LiveHost};
 use rocectl_model::host::{Host, HostPort};
 use rocectl_model::raw::{Reading, Sample};
-use rocectl_model::{Dscp, Fabric, Subject};
+use rocectl_model::{Fabric, Subject};
 use sampler::{Device, Machine, Sampler};
-
-use crate::change::source::read_intent;
-use crate::commands::explain::find_rule;
-
-/// What the rules are told beside the samples.
-#[derive(Debug, Clone, clap::Args)]
-pub struct RuleArgs {
-    /// Also report drift from this intent
-    #[arg(long, value_name = "FILE")]
-    intent: Option<PathBuf>,
-    /// The DSCP that RoCE uses, if the host does not show it
-    #[arg(long)]
-    dscp: Option<Dscp>,
-    /// Leave out a rule; repeat the flag or separate ids with commas
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    ignore: Vec<String>,
-}
-
-impl RuleArgs {
-    pub fn options(self) -> Result<Options> {
-        self.ignore.iter().try_for_each(|id| find_rule(id).map(drop))?;
-        let intent = self.intent.as_deref().map(read_intent).transpose()?;
-        Ok(Options { dscp: self.dscp, ignore: self.ignore, intent })
-    }
-}
 
 pub type LiveSampler = Sampler<LiveHost>;
 
@@ -87,15 +62,14 @@ impl Moment {
     /// Moves the timeline on to `sample`.
     pub fn after(sample: &Sample, timeline: &mut Timeline, options: &Options) -> Self {
         timeline.add(sample);
-        let fabric = Fabric { hosts: vec![timeline.host().clone()], ..Fabric::default() };
         let devices = sample.devices.iter();
         let devices = devices.map(|device| (device.name.clone(), device.counters.as_ref().err().cloned()));
-        Self {
-            report: engine::check(&fabric, options),
-            fabric,
-            time: sample.time,
-            devices: devices.collect(),
-        }
+        Self::of(timeline.host().clone(), sample.time, devices.collect(), options)
+    }
+
+    pub fn of(host: Host, time: i64, devices: Vec<(String, Option<String>)>, options: &Options) -> Self {
+        let fabric = Fabric { hosts: vec![host], ..Fabric::default() };
+        Self { report: engine::check(&fabric, options), fabric, time, devices }
     }
 
     pub fn host(&self) -> &Host {

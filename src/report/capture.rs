@@ -6,7 +6,7 @@ use rocectl_model::text::{count, join, printable};
 use rocectl_model::units::Interval;
 
 use super::paragraph;
-use super::table::table;
+use super::table::headed;
 use crate::output::{BOLD, DIM, styled};
 
 /// Text shows this many of a kind; JSON has them all.
@@ -125,9 +125,7 @@ fn listing<T>(heading: &[&str], items: &[T], noun: &str, row: impl Fn(&T) -> Vec
     if items.is_empty() {
         return String::new();
     }
-    let heading = heading.iter().map(|&title| title.to_owned()).collect();
-    let rows: Vec<Vec<String>> = [heading].into_iter().chain(items.iter().take(MOST_ROWS).map(row)).collect();
-    table("", &rows) + &left_out(items.len(), noun)
+    headed("", heading, items.iter().take(MOST_ROWS).map(row)) + &left_out(items.len(), noun)
 }
 
 fn left_out(total: usize, noun: &str) -> String {

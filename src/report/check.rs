@@ -1,6 +1,8 @@
 //! The text of `check`: findings, what is known, what is unknown, then the verdict.
 
+use anstyle::Style;
 use rocectl_analysis::engine::{Established, OpenQuestion, Report, ReportVerdict};
+use rocectl_model::host::Host;
 use rocectl_model::text::{and_list, count, join};
 use rocectl_model::{Fabric, Severity};
 
@@ -53,12 +55,16 @@ fn verdict(report: &Report, fabric: &Fabric, lists_optional: bool) -> String {
 }
 
 pub fn verdict_line(verdict: ReportVerdict) -> String {
-    let word = match verdict {
-        ReportVerdict::Ok => styled(GREEN, "ok"),
-        ReportVerdict::Faults => styled(RED, "faults"),
-        ReportVerdict::Incomplete => styled(YELLOW, "incomplete"),
-    };
-    format!("{} {word}\n", styled(BOLD, "Verdict:"))
+    let (style, word) = verdict_word(verdict);
+    format!("{} {}\n", styled(BOLD, "Verdict:"), styled(style, word))
+}
+
+pub(super) fn verdict_word(verdict: ReportVerdict) -> (Style, &'static str) {
+    match verdict {
+        ReportVerdict::Ok => (GREEN, "ok"),
+        ReportVerdict::Faults => (RED, "faults"),
+        ReportVerdict::Incomplete => (YELLOW, "incomplete"),
+    }
 }
 
 /// Such as `2 hosts: 1 error, 80 checks passed`.
@@ -75,8 +81,10 @@ pub(super) fn tally(report: &Report, fabric: &Fabric, lists_optional: bool) -> S
     if !lists_optional && !report.unchecked.is_empty() {
         tally.push(format!("{} optional (see -v)", rules_in(&report.unchecked)));
     }
+    let is_seen = |host: &&Host| host.system.collection_failure.value().is_none() || !host.ports().is_empty();
+    let hosts = fabric.hosts.iter().filter(is_seen).count();
     let devices = and_list(
-        [(fabric.hosts.len(), "host"), (fabric.switches.len(), "switch"), (fabric.captures.len(), "capture")]
+        [(hosts, "host"), (fabric.switches.len(), "switch"), (fabric.captures.len(), "capture")]
             .into_iter()
             .filter_map(nonzero),
     );

@@ -25,7 +25,7 @@ pub fn diff(diff: &Diff, names: [&str; 2], show_all: bool) -> String {
             printable(&format!("{}: {}", change.setting, value(change).unwrap_or_default())).into_owned()
         });
         if shown < only.len() {
-            text += &format!("{}\n\n", styled(DIM, format!("… {} more with --all", only.len() - shown)));
+            text += &format!("{}\n\n", styled(DIM, format!("… {} more with -v", only.len() - shown)));
         }
     }
     let compared = count(diff.devices_compared, "device");

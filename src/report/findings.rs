@@ -6,6 +6,8 @@ use crate::output::{BOLD, CYAN, DIM, RED, YELLOW, styled};
 
 /// Text shows this many commands in a row; JSON has them all.
 const MOST_COMMANDS: usize = 8;
+/// A fault on thousands of switches has a line of advice for each.
+const MOST_ADVICE: usize = 6;
 const MOST_QUOTES: usize = 14;
 
 pub fn findings(findings: &[Finding]) -> String {
@@ -47,14 +49,25 @@ pub fn evidence(quotes: &[Evidence]) -> String {
     text
 }
 
-fn fix(fix: &str) -> String {
+/// Each line of advice, and each run of commands, with whether it is the latter.
+pub fn fix_parts(fix: &str) -> Vec<(bool, Vec<&str>)> {
+    const REST: &str = "… and more in --format json";
     let lines: Vec<&str> = fix.lines().collect();
     let is_command = |line: &str| line.starts_with("  ");
+    let mut advice = lines.iter().enumerate().filter(|(_, line)| !is_command(line));
+    let end = advice.nth(MOST_ADVICE).map_or(lines.len(), |(index, _)| index);
+    let runs = lines[..end].chunk_by(|a, b| is_command(a) && is_command(b));
+    runs.map(|run| (is_command(run[0]), run.to_vec()))
+        .chain((end < lines.len()).then(|| (false, vec![REST])))
+        .collect()
+}
+
+fn fix(fix: &str) -> String {
     let mut label = format!("  {} ", styled(BOLD, "fix:"));
     let mut text = String::new();
-    for run in lines.chunk_by(|a, b| is_command(a) && is_command(b)) {
-        if is_command(run[0]) {
-            text += &commands("       ", run);
+    for (is_command, run) in fix_parts(fix) {
+        if is_command {
+            text += &commands("       ", &run);
         } else {
             text += &paragraph(&label, run[0]);
             label = " ".repeat(7);
@@ -72,4 +85,18 @@ pub fn commands(indent: &str, lines: &[&str]) -> String {
         text += &format!("{indent}  {}\n", styled(DIM, rest));
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fix_for_thousands_of_switches_shows_the_first_few() {
+        let text = fix(&(1..=3000).map(|leaf| format!("On leaf{leaf}:\n  pfc on\n")).collect::<String>());
+        assert!(
+            text.contains("leaf6:") && !text.contains("leaf7:") && text.ends_with("more in --format json\n")
+        );
+        assert_eq!(text.matches("pfc on").count(), MOST_ADVICE);
+    }
 }

@@ -1,3 +1,5 @@
+use std::fmt::Display;
+
 use rocectl_model::text::printable;
 use textwrap::core::display_width;
 
@@ -19,4 +21,13 @@ pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
         text += &format!("{indent}{}\n", if index == 0 { styled(DIM, line) } else { line });
     }
     text
+}
+
+pub fn headed(indent: &str, heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let heading = heading.iter().map(|&title| title.to_owned()).collect();
+    table(indent, &[heading].into_iter().chain(rows).collect::<Vec<_>>())
+}
+
+pub fn or_unknown(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "?".to_owned(), |value| value.to_string())
 }

@@ -1,14 +1,12 @@
 //! The text of `trace`: a row for each group of devices that behave alike.
 
-use std::fmt::Display;
-
 use rocectl_analysis::trace::{Ecn, Hop, Trace};
 use rocectl_model::switch::Amount;
 use rocectl_model::text::{and_list, natural_order};
 
 use super::paragraph;
 use super::subjects::fold_names;
-use super::table::table;
+use super::table::{headed, or_unknown};
 use crate::output::{BOLD, GREEN, RED, YELLOW, styled};
 
 const HEADINGS: [&str; 10] =
@@ -82,12 +80,7 @@ fn rows(groups: &[Vec<&Hop>], is_cnp: bool) -> String {
             if hop.is_switch { or_unknown(hop.ecn.as_ref().map(ecn)) } else { String::new() },
         ]
     };
-    let all = std::iter::once(HEADINGS.map(str::to_owned).to_vec()).chain(groups.iter().map(row));
-    table("  ", &all.map(|row| row[..columns].to_vec()).collect::<Vec<_>>())
-}
-
-fn or_unknown(value: Option<impl Display>) -> String {
-    value.map_or_else(|| "?".to_owned(), |value| value.to_string())
+    headed("  ", &HEADINGS[..columns], groups.iter().map(|group| row(group)[..columns].to_vec()))
 }
 
 fn ecn(ecn: &Ecn) -> String {

@@ -2,9 +2,10 @@
 
 use rocectl_model::Bytes;
 use rocectl_sim::Summary;
+use rocectl_sim::outcome::Ending;
 
 use super::sim::time;
-use super::table::table;
+use super::table::headed;
 use super::{paragraph, subjects};
 use crate::output::{BOLD, DIM, styled};
 use crate::twin::Assumption;
@@ -39,11 +40,10 @@ const ROWS: [Row; 11] = [
 ];
 
 pub fn side_by_side(title: &str, today: &Summary, proposed: &Summary) -> String {
-    let heading = ["", "TODAY", "PROPOSED"].map(str::to_owned).to_vec();
     let rows = ROWS.iter().map(|(name, figure)| vec![(*name).to_owned(), figure(today), figure(proposed)]);
-    format!(
-        "{}\n\n{}",
-        styled(BOLD, title),
-        table("  ", &[heading].into_iter().chain(rows).collect::<Vec<_>>())
-    )
+    let text = format!("{}\n\n{}", styled(BOLD, title), headed("  ", &["", "TODAY", "PROPOSED"], rows));
+    if [today, proposed].iter().any(|run| run.ending == Ending::Interrupted) {
+        return text + "\nThe run was interrupted, so the columns do not cover the same traffic.\n";
+    }
+    text
 }

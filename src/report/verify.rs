@@ -2,7 +2,7 @@
 
 use rocectl_model::text::{count, printable};
 
-use super::table::table;
+use super::table::{headed, or_unknown};
 use super::{check, findings, paragraph};
 use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::verify::endpoint::Endpoint;
@@ -10,7 +10,7 @@ use crate::verify::plan::{Plan, title};
 use crate::verify::{Step, StepResult, Verified};
 
 pub fn plan(endpoints: &[Endpoint], plan: &Plan, with_commands: bool) -> String {
-    let heading = ["host", "port", "device", "GID", "address", "ToS", "priority", "speed"].map(str::to_owned);
+    let heading = ["HOST", "PORT", "RDMA DEVICE", "GID", "ADDRESS", "TOS", "PRIO", "SPEED"];
     let row = |end: &Endpoint| {
         vec![
             end.host.to_string(),
@@ -20,11 +20,10 @@ pub fn plan(endpoints: &[Endpoint], plan: &Plan, with_commands: bool) -> String 
             end.address.to_string(),
             format!("{} (DSCP {})", end.tos, end.tos.dscp()),
             if end.priorities.is_empty() { "?".to_owned() } else { end.priorities.to_string() },
-            end.speed.map_or_else(|| "?".to_owned(), |speed| speed.to_string()),
+            or_unknown(end.speed),
         ]
     };
-    let rows: Vec<_> = [heading.to_vec()].into_iter().chain(endpoints.iter().map(row)).collect();
-    let mut text = table("", &rows) + "\n";
+    let mut text = headed("", &heading, endpoints.iter().map(row)) + "\n";
     for trial in &plan.trials {
         let remark = trial.obstacle.as_ref().map(|obstacle| format!(" (not run: {obstacle})"));
         text += &format!("{}{}\n", styled(BOLD, trial), printable(&remark.unwrap_or_default()));

@@ -30,6 +30,10 @@ impl Host {
         host.with_user(user)?.with_port(port)
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(super) fn with_address(self, address: Option<&str>) -> Result<Self> {
         Ok(Self {
             address: address.map(|text| word(text, "host name")).transpose()?.or(self.address),

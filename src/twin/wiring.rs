@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use rocectl_analysis::network::{Network, Nic};
 use rocectl_analysis::topology::{Device, End};
 use rocectl_model::headroom::PICOS_PER_METRE;
+use rocectl_model::text::{natural_order, printable};
 use rocectl_model::units::Picos;
 use rocectl_model::{BitRate, Subject};
 use rocectl_sim::scenario::{ListedLink, Topology, TopologyKind};
@@ -32,7 +33,7 @@ pub(super) struct Socket {
 
 impl Socket {
     fn new(node: &str, port: Option<&str>, subject: Subject) -> Self {
-        let plain = |name: &str| name.trim().replace([',', '*', '[', ']'], "_");
+        let plain = |name: &str| printable(name.trim()).replace([',', '*', '[', ']'], "_");
         let (node, is_nic) = (plain(node).replace(':', "_"), port.is_none());
         Self {
             node,
@@ -92,7 +93,7 @@ impl Wiring {
     pub fn nic_names(&self) -> Vec<&str> {
         let mut names: Vec<&str> =
             self.sockets().filter(|socket| socket.is_nic).map(|socket| socket.node.as_str()).collect();
-        names.sort_by(|a, b| rocectl_model::text::natural_order(a, b));
+        names.sort_by(|a, b| natural_order(a, b));
         names
     }
 

@@ -12,12 +12,13 @@ use rocectl_model::text::join;
 use rocectl_model::{BitRate, Dscp, Fabric, Priority, PrioritySet, Tos};
 
 use super::agent::{IPERF, PERFTEST, is_installed};
+use crate::options::names_port;
 use crate::ssh::Host;
 
 /// What the user said; the hosts' own settings give the rest.
 pub struct Wishes {
     /// None, one for all hosts, or one for each.
-    pub devices: Vec<String>,
+    pub ports: Vec<String>,
     pub dscp: Option<Dscp>,
     pub priority: Option<Priority>,
     pub intent: Option<Intent>,
@@ -26,7 +27,7 @@ pub struct Wishes {
 #[derive(Debug, Clone)]
 pub struct Endpoint {
     pub host: Host,
-    /// What the host calls itself.
+    /// What the host calls itself, if that is safe as an argument on the other hosts.
     pub own_name: String,
     pub netdev: String,
     pub rdma: RdmaPortName,
@@ -53,7 +54,7 @@ impl Endpoint {
         let dscp = wishes.dscp.or(class.and_then(|class| class.dscp.first().copied()));
         let options = Options { dscp, ..Options::default() };
         let context = Context::new(&fabric, &options);
-        let port = choose_port(&context, wishes, wishes.devices.get(index).or(wishes.devices.first()))?;
+        let port = choose_port(&context, wishes, wishes.ports.get(index).or(wishes.ports.first()))?;
         let (gid_index, address) =
             best_gid(port).with_context(|| format!("{} has no RoCE v2 address", port.label()))?;
         let marking = marking::intended(&context, port)
@@ -68,7 +69,7 @@ impl Endpoint {
         };
         Ok(Self {
             host: host.clone(),
-            own_name: snapshot.host.clone(),
+            own_name: Host::parse(&snapshot.host).as_ref().unwrap_or(host).name().to_owned(),
             netdev: port.label().to_owned(),
             rdma: port.rdma_name.context("the port has no RDMA device")?.clone(),
             gid_index,
@@ -96,13 +97,9 @@ fn choose_port<'c, 'a>(
             "it has no port that is up, has a RoCE v2 address and is in the intent's scope, if any",
         );
     };
-    let is_named = |port: &&HostPort<'_>| {
-        [port.name, port.rdma_device()].contains(&Some(name))
-            || port.uppers.iter().any(|&(upper, _)| upper == name)
-    };
-    let port = context.ports.iter().find(is_named).with_context(|| {
+    let port = context.ports.iter().find(|port| names_port(name, port)).with_context(|| {
         format!(
-            "it has no device {name}, only {}",
+            "it has no port {name}, only {}",
             join(context.ports.iter().filter_map(HostPort::rdma_device), ", ")
         )
     })?;

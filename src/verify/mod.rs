@@ -44,7 +44,7 @@ pub struct Step {
     pub result: StepResult,
     pub message: String,
     /// What perftest measured, summed over the senders; null if it did not finish.
-    pub roce_bits_per_second: Option<u64>,
+    pub throughput_bps: Option<u64>,
     pub evidence: Vec<Evidence>,
 }
 

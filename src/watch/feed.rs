@@ -1,17 +1,18 @@
 //! Samples from this host or from a recording, made on a thread so that the view never waits for them.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rocectl_formats::live::recording::{self, Ending, Writer};
 use rocectl_model::raw::Sample;
 
 use crate::monitor::LiveSampler;
+use crate::{operand, output};
 
 /// Recording goes on for this many samples while the terminal is stuck.
 const BACKLOG: usize = 64;
@@ -36,9 +37,11 @@ pub struct Recorder {
 impl Recorder {
     /// Never replaces a file, which may hold the only record of an incident.
     pub fn create(path: &Path, host: &str) -> Result<Self> {
+        ensure!(!output::is_stdout(path), "--record needs a file; standard output has the view");
         let file = File::create_new(path).with_context(|| format!("cannot create {}", path.display()))?;
         let mut recorder = Self { path: path.to_owned(), file, writer: Writer::default() };
-        recorder.append(&Writer::header(host))?;
+        // What a full disk left would stand in the way of the next try.
+        recorder.append(&Writer::header(host)).inspect_err(|_| drop(fs::remove_file(path)))?;
         Ok(recorder)
     }
 
@@ -83,19 +86,15 @@ pub fn live(
 
 /// `-` is standard input. The file may be gzipped.
 pub fn replay(path: &Path) -> Result<Feed> {
-    let name = path.display().to_string();
-    let input: Box<dyn Read + Send> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).with_context(|| format!("cannot read {name}"))?)
-    };
+    let name = operand::name(path);
+    let input = operand::open(path).with_context(|| format!("cannot read {name}"))?;
     let (events, feed) = mpsc::sync_channel(1);
     thread::spawn(move || {
         // Once nobody listens, the process is about to end.
         let send = |event| drop(events.send(event));
         let read =
             |input| recording::read(input, |host, sample| send(Event::Sample(host.to_owned(), sample)));
-        match unpacked(input).and_then(read) {
+        match operand::gunzipped(input).and_then(read) {
             Ok(Ending::Whole) => {}
             Ok(Ending::CutShort { line }) => send(Event::Remark(format!(
                 "{name} ends in the middle of the sample at line {line}, which is left out"
@@ -106,10 +105,4 @@ pub fn replay(path: &Path) -> Result<Feed> {
         }
     });
     Ok(feed)
-}
-
-fn unpacked(input: Box<dyn Read + Send>) -> io::Result<Box<dyn Read>> {
-    let mut input = BufReader::new(input);
-    let is_gzip = input.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_gzip { Box::new(flate2::bufread::MultiGzDecoder::new(input)) } else { Box::new(input) })
 }

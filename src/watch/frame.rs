@@ -1,6 +1,7 @@
 //! What is shown for one sample. It is also a line of `watch --format json`.
 
 use jiff::Timestamp;
+use rocectl_analysis::engine::{OpenQuestion, Report, ReportVerdict};
 use rocectl_analysis::port::{activity, rates};
 use rocectl_model::counters::{Counter, Direction};
 use rocectl_model::host::HostPort;
@@ -15,12 +16,14 @@ use crate::monitor::{Moment, is_about};
 pub struct Frame {
     /// RFC 3339, in UTC.
     pub time: String,
-    pub host: String,
+    /// The host.
+    pub device: String,
     pub ports: Vec<Port>,
     /// As in `check`, over the last `--window`.
     pub findings: Vec<Finding>,
     /// Rules that matter and that the evidence does not settle.
-    pub undecided: Vec<String>,
+    pub undecided: Vec<OpenQuestion>,
+    pub verdict: ReportVerdict,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -53,8 +56,8 @@ pub struct PriorityTraffic {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Traffic {
-    pub tx_bits_per_second: Option<f64>,
-    pub rx_bits_per_second: Option<f64>,
+    pub tx_bps: Option<f64>,
+    pub rx_bps: Option<f64>,
     /// The peer slows this port.
     pub paused_by_peer: Paused,
     /// This port slows the peer.
@@ -91,11 +94,18 @@ impl Frame {
                 );
             }
         }
-        let mut undecided: Vec<String> =
-            moment.report.undecided.iter().map(|open| open.rule.clone()).collect();
-        undecided.dedup();
-        let (host, findings) = (moment.host().name.clone(), moment.report.findings.clone());
-        Self { time: format!("{time:.3}"), host, ports, findings, undecided }
+        let Report { findings, undecided, mut verdict, .. } = moment.report.clone();
+        if verdict == ReportVerdict::Ok && moment.devices.iter().any(|(_, trouble)| trouble.is_some()) {
+            verdict = ReportVerdict::Incomplete;
+        }
+        Self {
+            time: format!("{time:.3}"),
+            device: moment.host().name.clone(),
+            ports,
+            findings,
+            undecided,
+            verdict,
+        }
     }
 }
 
@@ -179,8 +189,8 @@ impl Traffic {
         };
         let (sent, received) = (history(Direction::Tx), history(Direction::Rx));
         Self {
-            tx_bits_per_second: bits(Direction::Tx),
-            rx_bits_per_second: bits(Direction::Rx),
+            tx_bps: bits(Direction::Tx),
+            rx_bps: bits(Direction::Rx),
             paused_by_peer: paused(Direction::Rx),
             pausing_peer: paused(Direction::Tx),
             drops_per_second,

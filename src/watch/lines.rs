@@ -1,9 +1,8 @@
 //! The view for a pipe: lines that each stand alone, for `grep` and for logs.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rocectl_model::text::printable;
 use rocectl_model::{Severity, Subject};
 
@@ -11,7 +10,7 @@ use super::Watcher;
 use super::feed::{Event, Feed};
 use super::frame::{Frame, Traffic, figure};
 use crate::options::Format;
-use crate::output::{self, Versioned};
+use crate::output;
 use crate::report::subjects;
 
 pub fn run(mut watcher: Watcher, feed: Feed, format: Format) -> Result<()> {
@@ -34,11 +33,10 @@ pub fn run(mut watcher: Watcher, feed: Feed, format: Format) -> Result<()> {
                 let lines = figures(&frame).into_iter().chain(changes(&frame, &mut open));
                 lines.map(|line| format!("{} {}\n", frame.time, printable(&line))).collect()
             }
-            Format::Json => serde_json::to_string(&Versioned::new(&frame))? + "\n",
+            Format::Json => output::json_line(&frame)?,
         };
-        match io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
-            written => written.context("cannot write to standard output")?,
+        if !output::print_while_read(&text)? {
+            return Ok(());
         }
     }
     if samples == 1 {
@@ -51,8 +49,8 @@ fn figures(frame: &Frame) -> Vec<String> {
     let traffic = |traffic: &Traffic| {
         format!(
             "tx={} rx={} paused={} pausing={} drops={}",
-            figure(traffic.tx_bits_per_second),
-            figure(traffic.rx_bits_per_second),
+            figure(traffic.tx_bps),
+            figure(traffic.rx_bps),
             traffic.paused_by_peer.figure(),
             traffic.pausing_peer.figure(),
             figure(traffic.drops_per_second)

@@ -6,6 +6,7 @@ use rocectl_model::{Finding, Severity};
 use super::frame::{Frame, Port};
 use super::table::Table;
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, styled};
+use crate::report::questions::distinct;
 use crate::report::{findings, subjects};
 
 /// The kernel's limit on a netdev's name.
@@ -154,7 +155,7 @@ fn title(frame: Option<&Frame>, state: &str) -> String {
         (0, warnings) => styled(YELLOW, count(warnings, "warning")),
         (errors, _) => styled(RED, count(errors, "error")),
     };
-    let host = frame.host.split('.').next().unwrap_or_default();
+    let host = frame.device.split('.').next().unwrap_or_default();
     let time = frame.time.get(..19).unwrap_or_default().replace('T', " ");
     format!(
         "{}  {tally}  {}  {time} UTC  {}",
@@ -204,8 +205,8 @@ fn in_words(finding: &Finding, width: usize) -> Vec<String> {
 }
 
 fn undecided(frame: &Frame, width: usize) -> Vec<String> {
-    let text =
-        format!("Undecided: {}. `rocectl check` says what would settle that.", frame.undecided.join(", "));
+    let rules = distinct(frame.undecided.iter().map(|open| open.rule.as_str()));
+    let text = format!("Undecided: {}. `rocectl check` says what would settle that.", rules.join(", "));
     if frame.undecided.is_empty() { Vec::new() } else { wrapped(&text, width) }
 }
 

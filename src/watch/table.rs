@@ -67,8 +67,7 @@ impl Table {
     }
 
     fn traffic(&self, mark: &str, name: &str, traffic: &Traffic, of_port: [(String, Style); 4]) -> String {
-        let [tx, rx] =
-            [traffic.tx_bits_per_second, traffic.rx_bits_per_second].map(|rate| (figure(rate), Style::new()));
+        let [tx, rx] = [traffic.tx_bps, traffic.rx_bps].map(|rate| (figure(rate), Style::new()));
         let [paused, pausing] = [&traffic.paused_by_peer, &traffic.pausing_peer]
             .map(|paused| (paused.figure(), if paused.ratio >= Some(0.01) { YELLOW } else { Style::new() }));
         let [marks, cnps_in, cnps_out, retransmissions] = of_port;

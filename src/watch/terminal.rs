@@ -10,6 +10,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use crate::signals;
+
 /// The alternate screen, no cursor and no wrapping; and back.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 const LEAVE: &str = "\x1b[?7h\x1b[?25h\x1b[?1049l";
@@ -41,9 +43,7 @@ impl Terminal {
         let keyboard = File::open("/dev/tty")?;
         let found = termios::tcgetattr(&keyboard)?;
         let is_signalled = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, is_signalled.clone())?;
-        }
+        signals::catch(&[SIGINT, SIGTERM, SIGHUP], &is_signalled)?;
         let mut raw = found.clone();
         raw.make_raw();
         termios::tcsetattr(&keyboard, OptionalActions::Now, &raw)?;

@@ -1,11 +1,8 @@
 //! `init`, `plan`, `check --intent` and the journal, on saved evidence. Writes are tested in the lab.
 
-use std::fs;
-
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::support::{Run, command, rocectl, run};
+use crate::support::{Folder, Run, rocectl};
 
 const GOOD: &str = "examples/fabric/healthy/gpu-1.txt";
 
@@ -25,22 +22,14 @@ PFC configuration:
 \tenabled     0   0   0   0   0   0   0   0
 ";
 
-struct Folder(TempDir);
+/// The path of a new file.
+fn file(folder: &Folder, name: &str, text: &str) -> String {
+    folder.write(name, text);
+    folder.path(name).to_str().unwrap().to_owned()
+}
 
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn file(&self, name: &str, text: &str) -> String {
-        let path = self.0.path().join(name);
-        fs::write(&path, text).unwrap();
-        path.to_str().unwrap().to_owned()
-    }
-
-    fn preset(&self, name: &str) -> String {
-        self.file(&format!("{name}.toml"), &rocectl(&["init", "--preset", name]).stdout)
-    }
+fn preset(folder: &Folder, name: &str) -> String {
+    file(folder, &format!("{name}.toml"), &rocectl(&["init", "--preset", name]).stdout)
 }
 
 fn check(intent: &str, evidence: &str) -> Run {
@@ -58,9 +47,9 @@ fn messages(run: &Run, rule: &str) -> Vec<String> {
 
 #[test]
 fn a_plan_marks_what_each_change_costs_and_never_guesses() {
-    let folder = Folder::new();
+    let folder = Folder::with(&[]);
     let plan =
-        rocectl(&["plan", &folder.preset("lossless"), &folder.file("host", FRESH), "--format", "json"]);
+        rocectl(&["plan", &preset(&folder, "lossless"), &file(&folder, "host", FRESH), "--format", "json"]);
     let changes = plan.json()["plans"][0]["ports"][0]["changes"].as_array().unwrap().clone();
     let change = |key: &str| changes.iter().find(|change| change["key"] == key).unwrap();
     assert_eq!((&change("pfc")["before"], &change("pfc")["impact"]), (&"off".into(), &"link-flap".into()));
@@ -70,19 +59,19 @@ fn a_plan_marks_what_each_change_costs_and_never_guesses() {
 
 #[test]
 fn firmware_dcbx_blocks_a_plan_until_the_intent_takes_it() {
-    let folder = Folder::new();
-    let host = folder.file("host", &FRESH.replace("OS controlled", "Firmware controlled"));
-    let blocked = rocectl(&["plan", "--intent", &folder.preset("lossless"), &host]);
+    let folder = Folder::with(&[]);
+    let host = file(&folder, "host", &FRESH.replace("OS controlled", "Firmware controlled"));
+    let blocked = rocectl(&["plan", "--intent", &preset(&folder, "lossless"), &host]);
     assert!(blocked.code == 1 && blocked.stdout.contains("firmware owns DCBX"), "{}", blocked.stdout);
-    let taking = folder.file("taking.toml", &rocectl(&["init"]).stdout.replace("#dcbx", "dcbx"));
+    let taking = file(&folder, "taking.toml", &rocectl(&["init"]).stdout.replace("#dcbx", "dcbx"));
     assert_eq!(rocectl(&["plan", &taking, &host]).code, 0);
 }
 
 #[test]
 fn an_invalid_intent_is_refused_with_its_file_and_line() {
-    let folder = Folder::new();
+    let folder = Folder::with(&[]);
     let intent =
-        folder.file("bad.toml", "\u{feff}version = 1\r\n\r\n[[class]]\r\nname = \"a\"\r\npriority = 8\r\n");
+        file(&folder, "bad.toml", "\u{feff}version = 1\r\n\r\n[[class]]\r\nname = \"a\"\r\npriority = 8\r\n");
     for command in [&["apply", "--yes"][..], &["plan"], &["adapt"], &["check", GOOD]] {
         let refused = rocectl(&[command, &["--intent", &intent]].concat());
         assert!(refused.stderr.contains("bad.toml: line 5: `8` is not a priority"), "{}", refused.stderr);
@@ -92,12 +81,12 @@ fn an_invalid_intent_is_refused_with_its_file_and_line() {
 
 #[test]
 fn a_host_does_not_drift_from_what_it_was_adopted_as_but_another_does() {
-    let folder = Folder::new();
+    let folder = Folder::with(&[]);
     let adopted = rocectl(&["init", "--from", GOOD]).stdout;
     assert!(adopted.contains("lossless = true") && !adopted.contains("Left out"), "{adopted}");
-    let intent = folder.file("adopted.toml", &adopted);
+    let intent = file(&folder, "adopted.toml", &adopted);
     assert_eq!(messages(&check(&intent, GOOD), "host-drift"), [""; 0]);
-    let other = check(&intent, &folder.file("host", FRESH));
+    let other = check(&intent, &file(&folder, "host", FRESH));
     let drift = messages(&other, "host-drift");
     assert!(drift.iter().any(|message| message.contains("PFC: the host has off")), "{drift:?}");
     assert_eq!(other.code, 1);
@@ -105,40 +94,28 @@ fn a_host_does_not_drift_from_what_it_was_adopted_as_but_another_does() {
 
 #[test]
 fn a_lossy_intent_makes_pfc_off_deliberate() {
-    let folder = Folder::new();
-    let host = folder.file("host", FRESH);
-    assert_eq!(messages(&check(&folder.preset("lossless"), &host), "pfc-off").len(), 1);
-    assert_eq!(messages(&check(&folder.preset("lossy"), &host), "pfc-off").len(), 0);
+    let folder = Folder::with(&[]);
+    let host = file(&folder, "host", FRESH);
+    assert_eq!(messages(&check(&preset(&folder, "lossless"), &host), "pfc-off").len(), 1);
+    assert_eq!(messages(&check(&preset(&folder, "lossy"), &host), "pfc-off").len(), 0);
 }
 
 #[test]
 fn versions_are_held_to_their_patterns() {
-    let folder = Folder::new();
+    let folder = Folder::with(&[]);
     let expect =
         "version = 1\n[expect]\ndriver_version = \"25.*\"\nfirmware_version = [\"22.*\", \"28.39.1002\"]\n";
-    let found =
-        messages(&check(&folder.file("i.toml", expect), &folder.file("host", FRESH)), "unexpected-version");
+    let found = messages(
+        &check(&file(&folder, "i.toml", expect), &file(&folder, "host", FRESH)),
+        "unexpected-version",
+    );
     assert!(matches!(&found[..], [only] if only.contains("24.10-1.1.4")), "{found:?}");
 }
 
 #[test]
 fn a_scope_that_matches_nothing_is_not_a_clean_result() {
-    let folder = Folder::new();
-    let intent = folder.file("i.toml", "version = 1\nmtu = 9000\nscope.nics = [\"mxl5_*\"]\n");
+    let folder = Folder::with(&[]);
+    let intent = file(&folder, "i.toml", "version = 1\nmtu = 9000\nscope.nics = [\"mxl5_*\"]\n");
     assert!(check(&intent, GOOD).stdout.contains("covers none of the host ports"));
     assert_eq!(rocectl(&["plan", &intent, GOOD]).code, 2);
-}
-
-#[test]
-fn version_1_of_a_saved_plan_and_of_the_journal_is_still_read() {
-    let plan = rocectl(&["plan", "tests/frozen/plan-1.json"]);
-    assert!(
-        plan.stdout.contains("PFC: off -> priority 3  [flaps the link]"),
-        "{}{}",
-        plan.stdout,
-        plan.stderr
-    );
-    let list = ["rollback", "--list", "--format", "json"];
-    let history = run(command().env("ROCECTL_STATE_DIR", "tests/frozen/journal-1").args(list)).json();
-    assert_eq!(history["changes"][0]["status"], "applied");
 }

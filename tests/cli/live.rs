@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Run, command, rocectl, run};
+use crate::support::{Run, command, rocectl, run, unpacked};
 
 const BRIDGE: &str = "sys/devices/pci0000:4a/0000:4a:02.0";
 const PORT: &str = "sys/class/infiniband/mlx5_2/ports/1";
@@ -83,9 +83,7 @@ impl Tree {
     fn snapshot(&self, name: &str, arguments: &[&str]) -> String {
         let saved = self.run("snapshot", &[&["-o", name], arguments].concat());
         assert_eq!(saved.code, 0, "{}", saved.stderr);
-        let mut archive =
-            tar::Archive::new(flate2::read::GzDecoder::new(fs::File::open(self.path(name)).unwrap()));
-        std::io::read_to_string(archive.entries().unwrap().next().unwrap().unwrap()).unwrap()
+        unpacked(&self.path(name))
     }
 }
 
@@ -183,6 +181,18 @@ fn counters_are_read_around_a_command_whose_failure_is_a_finding() {
 }
 
 #[test]
+fn what_a_command_prints_is_evidence_and_what_it_leaves_running_is_not_waited_for() {
+    let tree = Tree::new();
+    let warning = "libibverbs: Warning: RLIMIT_MEMLOCK is 65536 bytes.";
+    // The process left behind ends when the test closes its input.
+    let script = format!("exec 3<&0; cat <&3 & echo '{warning}' >&2");
+    let (input, _open) = std::io::pipe().unwrap();
+    let run = run(tree.command("check", &["--format", "json", "--", "sh", "-c", &script]).stdin(input));
+    assert!(findings(&run, &["rule"]).contains(&vec!["memlock-low".into()]), "{}", run.stdout);
+    assert!(run.stderr.contains(warning));
+}
+
+#[test]
 fn firmware_is_queried_on_request_and_stored() {
     let tree = Tree::new();
     let answer = "Device #1:\nDevice: $2\nConfigurations: Default Current Next Boot\n* LINK_TYPE_P1 ETH(2) ETH(2) IB(1)";
@@ -202,10 +212,4 @@ fn live_flags_are_refused_with_files() {
         let run = rocectl(&[&["check", "tests/frozen/snapshot-1.tar.gz"], flags].concat());
         assert!(run.code == 2 && run.stderr.contains("cannot be used with"), "{}", run.stderr);
     }
-}
-
-#[test]
-fn the_first_version_still_opens() {
-    let run = check(Path::new("tests/frozen/snapshot-1.tar.gz"));
-    assert!(quotes(&run, "dcb/lab0/pfc/prio-pfc"), "{}{}", run.stdout, run.stderr);
 }

@@ -3,43 +3,10 @@
 use std::fs;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::support::{Run, command, problems, repository, rocectl, run};
+use crate::support::{Folder, command, problems, repository, rocectl, run};
 
 const FROZEN: &str = "tests/frozen/recording-1.txt";
-
-/// A sysroot with a ConnectX and a Broadcom NIC.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        for (device, netdev, cnps) in
-            [("mlx5_0", "eth0", "rp_cnp_handled"), ("bnxt_re0", "eth1", "rx_cnp_pkts")]
-        {
-            let port = format!("sys/class/infiniband/{device}/ports/1");
-            folder.write(&format!("{port}/link_layer"), "Ethernet");
-            folder.write(&format!("{port}/state"), "4: ACTIVE");
-            folder.write(&format!("{port}/gids/3"), "0000:0000:0000:0000:0000:ffff:c000:0201");
-            folder.write(&format!("{port}/gid_attrs/ndevs/3"), netdev);
-            folder.write(&format!("{port}/hw_counters/{cnps}"), "18446744073709551000");
-            folder.write(&format!("{port}/counters/port_xmit_data"), "250");
-            folder.write(&format!("sys/class/net/{netdev}/mtu"), "1500");
-        }
-        folder
-    }
-
-    fn write(&self, path: &str, text: &str) {
-        let path = self.0.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        run(command().current_dir(self.0.path()).args(arguments.split(' ')))
-    }
-}
 
 #[test]
 fn a_frozen_recording_is_replayed_and_diagnosed() {
@@ -60,7 +27,7 @@ fn a_frozen_recording_is_replayed_and_diagnosed() {
 
 #[test]
 fn a_recording_cut_short_gives_the_rest_and_says_so() {
-    let (folder, text) = (Folder::new(), fs::read_to_string(repository().join(FROZEN)).unwrap());
+    let (folder, text) = (Folder::furnished(), fs::read_to_string(repository().join(FROZEN)).unwrap());
     folder.write("cut", &text[..text.len() - 70]);
     let replayed = folder.run("watch cut --format json");
     assert_eq!((replayed.code, replayed.stdout.lines().count()), (0, 19));
@@ -71,12 +38,13 @@ fn a_recording_cut_short_gives_the_rest_and_says_so() {
 
 #[test]
 fn a_replay_shows_what_was_shown_live_and_no_recording_is_replaced() {
-    let folder = Folder::new();
-    let record = "watch --sysroot . --interval 100ms --count 2 --record kept --format json";
+    let folder = Folder::furnished();
+    let record = "watch --sysroot root --interval 100ms --count 2 --record kept --format json";
     let live = folder.run(record).stdout;
     let last: Value = serde_json::from_str(live.lines().nth(1).unwrap()).unwrap();
     assert_eq!(last["ports"][0]["cnps_received_per_second"], 0.0);
     assert_eq!(last["ports"][0]["drops_per_second"], Value::Null);
+    assert_eq!(last["verdict"], "incomplete");
     assert_eq!(folder.run(record).code, 2);
     assert_eq!(folder.run("watch kept --format json").stdout, live);
 }
@@ -90,11 +58,11 @@ fn watch_names_a_file_that_is_no_recording() {
 
 #[test]
 fn vendors_share_metric_names_and_the_unknown_is_absent() {
-    let folder = Folder::new();
-    folder.write("sys/class/infiniband/mlx5_9/ports/1/state", "4: ACTIVE");
+    let folder = Folder::furnished();
+    folder.write("root/sys/class/infiniband/mlx5_9/ports/1/state", "4: ACTIVE");
     folder.write("intent.toml", "version = 1\nmtu = 9000\n");
-    assert_eq!(folder.run("export --sysroot . --intent intent.toml --textfile out.prom").code, 0);
-    let metrics = fs::read_to_string(folder.0.path().join("out.prom")).unwrap();
+    assert_eq!(folder.run("export --sysroot root --intent intent.toml --textfile out.prom").code, 0);
+    let metrics = folder.read("out.prom");
     for series in [
         r#"cnps_handled_total{port="eth0",rdma_device="mlx5_0"} 18446744073709551000"#,
         r#"cnps_handled_total{port="eth1",rdma_device="bnxt_re0"} 18446744073709551000"#,
@@ -114,7 +82,7 @@ fn verify_refuses_bad_usage_before_it_reaches_any_host() {
     for (arguments, said) in [
         ("verify", "--hosts"),
         ("verify --hosts a", "from 2 to"),
-        ("verify --hosts a,b,c --device x,y", "one for each host"),
+        ("verify --hosts a,b,c --port x,y", "one for each host"),
         ("verify --hosts a,b --duration 10ms", "--duration"),
     ] {
         let refused = run(command().env("PATH", "").args(arguments.split(' ')));

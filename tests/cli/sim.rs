@@ -4,9 +4,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
 
-use crate::support::{Run, command, corpus, rocectl, run};
+use crate::support::{Folder, Run, command, corpus, rocectl, run};
 
 const CONFIG: &str = "TOPOLOGY_FILE mix/topology.txt\nFLOW_FILE flow.txt\nFCT_OUTPUT_FILE ../mix/fct.txt\nCC_MODE 1\n\
     ENABLE_QCN 0\nHAS_WIN 0\nBUFFER_SIZE 1\nRP_TIMER 300\nRATE_AI 20Mb/s\nRATE_HAI 200Mb/s\nL2_ACK_INTERVAL 1\n";
@@ -14,18 +14,12 @@ const TOPOLOGY: &str =
     "4 1 3\n3\n0 3 100Gbps 1000ns 0\n1 3 100Gbps 1000ns 0\n2 3 100Gbps 1000ns 0\n\nNotes may follow.\n";
 const FLOWS: &str = "3\n0 2 3 100 1000 0\n0 2 3 100 1000000 0.0001000005\n1 2 3 100 1000000 0.0001000005\n";
 
-fn folder_with(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempdir().unwrap();
-    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    folder
+fn reference_folder(config: &str) -> Folder {
+    Folder::with(&[("config.txt", config), ("topology.txt", TOPOLOGY), ("flow.txt", FLOWS)])
 }
 
-fn reference_folder(config: &str) -> TempDir {
-    folder_with(&[("config.txt", config), ("topology.txt", TOPOLOGY), ("flow.txt", FLOWS)])
-}
-
-fn sim_in(folder: &TempDir, args: &[&str]) -> Run {
-    run(command().current_dir(folder).arg("sim").args(args))
+fn sim_in(folder: &Folder, args: &[&str]) -> Run {
+    run(folder.command("sim").args(args))
 }
 
 /// A column of a CSV file without quotes.
@@ -43,10 +37,10 @@ fn reference_files_run_unchanged_and_nothing_is_written_unasked() {
         (&summary["flows_done"], &summary["drops"], &summary["deadlock"]),
         (&3.into(), &0.into(), &false.into())
     );
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+    assert_eq!(folder.list(".").len(), 3);
 
     assert_eq!(sim_in(&folder, &["config.txt", "--out", "out"]).code, 0);
-    let read = |name: &str| fs::read_to_string(folder.path().join("out").join(name)).unwrap();
+    let read = |name: &str| folder.read(&format!("out/{name}"));
     assert!(read("flows.csv").starts_with("flow,src,dst,bytes,start_ns,fct_ns\n0,0,2,1000,0,4174\n"));
     assert!(read("fct.txt").starts_with("0b000001 0b000201 10000 100 1000 0 4174 4243\n"));
     let pauses = read("pfc.txt").lines().filter(|line| line.ends_with(" 0 1 1")).count();
@@ -72,19 +66,19 @@ fn other_congestion_controls_and_broken_files_are_refused_by_line() {
     );
 
     let folder = reference_folder(CONFIG);
-    fs::write(folder.path().join("flow.txt"), "2\n0 2 3 100 1000 0\n0 3 3 100 1000 0\n").unwrap();
+    folder.write("flow.txt", "2\n0 2 3 100 1000 0\n0 3 3 100 1000 0\n");
     assert!(sim_in(&folder, &["config.txt"]).stderr.contains("flow.txt: line 3: `3` is not a host"));
 }
 
 #[test]
 fn a_flow_list_is_read_but_never_overwritten() {
     let scenario = "version = 1\ntopology = { kind = 'star', hosts = 3 }\nworkload = [{ kind = 'flows', file = 'flows.csv' }]";
-    let folder = folder_with(&[
+    let folder = Folder::with(&[
         ("s.toml", scenario),
         ("flows.csv", "src,dst,bytes,start_ns\n2,h0,5000,900\n1,0,10,0\n"),
     ]);
     assert_eq!(sim_in(&folder, &["s.toml", "--out", "out"]).code, 0);
-    assert_eq!(column(&folder.path().join("out/flows.csv"), "src").unwrap(), ["h2", "h1"]);
+    assert_eq!(column(&folder.path("out/flows.csv"), "src").unwrap(), ["h2", "h1"]);
     let refused = sim_in(&folder, &["s.toml", "--out", "."]);
     assert!(refused.code == 2 && refused.stderr.contains("which is an input"), "{}", refused.stderr);
 }
@@ -100,11 +94,11 @@ fn the_text_names_a_deadlock_and_what_it_stopped() {
 fn names_stay_text_in_the_page_and_in_csv() {
     let scenario = "version = 1\ndescription = '<script>'\nworkload = [{ kind = 'incast', size = '1MB' }]\n[topology]\n\
         kind = 'listed'\nswitches = ['s']\nlinks = [{ a = '=<img>', b = 's' }, { a = 'b', b = 's' }, { a = 'c', b = 's' }]";
-    let folder = folder_with(&[("s.toml", scenario)]);
+    let folder = Folder::with(&[("s.toml", scenario)]);
     let page = sim_in(&folder, &["s.toml", "--format", "html", "--out", "out"]).stdout;
     assert!(!page.contains("<script") && !page.contains("<img") && !page.contains("NaN"));
     assert_eq!(page.matches("<svg").count(), 6);
-    assert_eq!(column(&folder.path().join("out/flows.csv"), "src").unwrap()[0], "'=<img>");
+    assert_eq!(column(&folder.path("out/flows.csv"), "src").unwrap()[0], "'=<img>");
 }
 
 #[test]
@@ -124,11 +118,10 @@ fn capture_finds_the_simulators_own_counts() {
             { a = 'a', b = 'left' }, { a = 'b', b = 'left' }, { a = 'left', b = 'right' },
             { a = 'c', b = 'right', rate = '25G' },
         ]";
-    let folder = folder_with(&[("s.toml", scenario)]);
+    let folder = Folder::with(&[("s.toml", scenario)]);
     let simulated =
         sim_in(&folder, &["s.toml", "--out", "out", "--pcap", "left:right", "--format", "json"]).json();
-    let captured =
-        run(command().current_dir(&folder).args(["capture", "out/link.pcap", "--format", "json"])).json();
+    let captured = folder.run("capture out/link.pcap --format json").json();
     let count = |summary: &Value, field: &str| summary[field].as_u64().unwrap();
     assert!(
         ["ecn_marks", "cnps", "pause_frames"].iter().all(|field| count(&simulated, field) > 5),

@@ -39,7 +39,7 @@ def collect(sshds, hosts, output, *flags):
     arguments = ["--hosts", hosts, "-o", output, "--sysroot", "root", "--format", "json"]
     result = rocectl("snapshot", *arguments, *sshds.flags, *flags)
     assert result.stdout, result.stderr
-    return result, {host["host"]: host["error"] for host in json.loads(result.stdout)["hosts"]}
+    return result, {host["device"]: host["error"] for host in json.loads(result.stdout)["hosts"]}
 
 
 def is_clean(home):
@@ -62,7 +62,8 @@ def test_hosts_that_fail_lose_no_other(sshds, tmp_path):
     assert "Permission denied" in errors["locked"] and "refused" in errors["refusing"]
     assert "RDMA" in errors["plain"]
     assert all(map(is_clean, homes))
-    assert "3 hosts" in rocectl("check", tmp_path / "fleet").stdout
+    report = rocectl("check", tmp_path / "fleet").stdout
+    assert "3 hosts" in report and "Permission denied" in report and "Verdict: ok" not in report
 
 
 def test_a_change_shows_in_the_diff_of_two_collections(sshds, tmp_path):

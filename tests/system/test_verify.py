@@ -7,7 +7,7 @@ SSH = "--ssh-config /lab/ssh/client --remote-binary /run/bin/rocectl"
 # An emulated guest is slow: with deep queues or short timeouts it would send again with nothing lost.
 GENTLE = " ".join(f"--perftest-arg={word}" for word in ("--size=16384", "--tx-depth=2", "--qp-timeout=18"))
 VERIFY = f"rocectl verify {SSH} {GENTLE} --dscp 26 --duration 2s"
-PAIR = f"{VERIFY} --hosts a,b --device rxe0,lab1"
+PAIR = f"{VERIFY} --hosts a,b --port rxe0,lab1"
 TRAFFIC = "pgrep 'ib_write|iperf3'"
 
 
@@ -65,7 +65,7 @@ def test_it_asks_first_and_then_passes_a_healthy_pair(fabric):
 def test_it_fails_on_loss_a_wrong_priority_and_a_low_rate(fabric):
     fabric.output("tc qdisc add dev lab0 root netem loss 5%; dcb app add dev lab1 dscp-prio 26:5")
     # Soft-RoCE has no ECN, so that step stays undecided. The third host shares the second one's NIC.
-    hosts = "--hosts a,b,c --device rxe1,rxe0,rxe0 --priority 3"
+    hosts = "--hosts a,b,c --port rxe1,rxe0,rxe0 --priority 3"
     incast = results(fabric.json(f"{VERIFY} {hosts} --only incast --yes --format json"))
     assert {name: step["result"] for (_, _, name), step in incast.items()} == {
         "rate": "fail",

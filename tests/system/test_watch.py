@@ -69,7 +69,7 @@ def test_with_64_ports_the_one_in_trouble_comes_first_and_all_can_be_reached(tmu
 
 
 def test_a_replay_ends_on_the_sawtooth(tmux):
-    tmux.watch(REPOSITORY / "tests/frozen/recording-1.txt", "--speed", "50")
+    tmux.watch(REPOSITORY / "tests/frozen/recording-1.txt", "--replay-speed", "50")
     screen = tmux.wait_for(r"end of recording(.*\n)+q quit")
     assert re.search(r"^W eth0 +30G +- +0\.2% .* 1\.2k .*▃▅▆▇█▃$", screen, re.MULTILINE), screen
     assert "prio 3" in screen and "warning[throughput-sawtooth]" in screen

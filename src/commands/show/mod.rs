@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::input;
 use crate::live::{LiveOptions, Span};
-use crate::options::{Format, Status};
+use crate::options::{Format, Status, names_port};
 use crate::output;
 use state::PortState;
 
@@ -32,6 +32,7 @@ pub struct Args {
     qps: bool,
     #[command(flatten)]
     live: LiveOptions,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -51,7 +52,7 @@ impl Args {
                 "the evidence shows no host port; for a switch port, use `rocectl trace --dscp N --port NAME`"
             );
         }
-        let chosen = all.iter().filter(|port| self.port.as_deref().is_none_or(|name| is_called(port, name)));
+        let chosen = all.iter().filter(|port| self.port.as_deref().is_none_or(|name| names_port(name, port)));
         let ports: Vec<PortState> = chosen.map(|port| PortState::of(port, self.qps)).collect();
         if let (Some(name), []) = (&self.port, &ports[..]) {
             bail!(
@@ -65,11 +66,4 @@ impl Args {
         }
         Ok(Status::Clean)
     }
-}
-
-fn is_called(port: &HostPort<'_>, wanted: &str) -> bool {
-    let name = wanted.strip_prefix(&port.host.name).and_then(|rest| rest.strip_prefix(':')).unwrap_or(wanted);
-    port.name == Some(name)
-        || port.rdma_device() == Some(name)
-        || port.uppers.iter().any(|&(upper, _)| upper == name)
 }

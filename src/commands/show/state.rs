@@ -24,7 +24,7 @@ pub struct PortState {
     pub numa_node: Option<u32>,
     pub up: Option<bool>,
     pub link_layer: Option<String>,
-    pub speed_mbps: Option<u64>,
+    pub speed_bps: Option<u64>,
     pub mtu: Option<u32>,
     pub roce_mtu: Option<u32>,
     /// The VLANs, bonds and virtual functions on it.
@@ -74,7 +74,7 @@ pub struct PriorityState {
     /// Only for a weighted class.
     pub weight_percent: Option<u8>,
     /// 0 is unlimited.
-    pub rate_cap_mbps: Option<u64>,
+    pub rate_cap_bps: Option<u64>,
     pub buffer: Option<u8>,
     pub buffer_bytes: Option<u32>,
     pub dcqcn_reaction: Option<bool>,
@@ -138,7 +138,7 @@ impl PortState {
             numa_node: port.pci.numa_node.value().copied(),
             up: netdev.up.or(&rdma.active).known().map(|_| !port.is_down()),
             link_layer: shown(&rdma.link_layer),
-            speed_mbps: port.speed().value().map(|speed| speed.mbps()),
+            speed_bps: port.speed().value().map(|speed| speed.0),
             mtu: netdev.mtu.value().copied(),
             roce_mtu: rdma.active_mtu.value().copied(),
             uppers: port.uppers.iter().map(|&(name, _)| name.to_owned()).collect(),
@@ -194,9 +194,9 @@ impl PriorityState {
             class,
             scheduling: settings.and_then(|settings| shown(&settings.scheduling)),
             weight_percent: weighted.and_then(|settings| settings.weight.value().copied()),
-            rate_cap_mbps: settings
+            rate_cap_bps: settings
                 .and_then(|settings| settings.rate_cap.value())
-                .map(|cap| cap.0.map_or(0, |rate| rate.mbps())),
+                .map(|cap| cap.0.map_or(0, |rate| rate.0)),
             buffer,
             buffer_bytes: buffer
                 .zip(qos.buffer_sizes.value())

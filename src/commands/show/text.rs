@@ -10,7 +10,7 @@ use rocectl_model::{BitRate, Bytes, Tos};
 use super::state::{PortState, PriorityState, QueuePairState};
 use crate::output::{BOLD, DIM, styled};
 use crate::report::paragraph;
-use crate::report::table::table;
+use crate::report::table::{headed, or_unknown};
 
 pub(super) fn port(port: &PortState) -> String {
     let rows = [
@@ -36,10 +36,6 @@ pub(super) fn port(port: &PortState) -> String {
         text += &paragraph(&format!("  {} ", styled(DIM, format!("{label:<9}"))), &parts.join(", "));
     }
     text + &priorities(&port.priorities) + &port.queue_pairs.as_deref().map(queue_pairs).unwrap_or_default()
-}
-
-fn or_unknown(value: Option<impl Display>) -> String {
-    value.map_or_else(|| "?".to_owned(), |value| value.to_string())
 }
 
 fn labelled(label: &str, value: Option<impl Display>) -> Option<String> {
@@ -70,7 +66,7 @@ fn link(port: &PortState) -> Vec<String> {
     let parts = [
         port.up.map(|up| if up { "up" } else { "down" }.to_owned()),
         port.link_layer.clone(),
-        port.speed_mbps.map(|mbps| BitRate::from_mbps(mbps).to_string()),
+        port.speed_bps.map(|bps| BitRate(bps).to_string()),
         Some(format!("MTU {}", or_unknown(port.mtu))),
         labelled("RoCE MTU", port.roce_mtu),
     ];
@@ -152,14 +148,7 @@ const COLUMNS: [Column; 11] = [
     ("PFC", |row| Some(if row.pfc? { "on" } else { "" }.to_owned())),
     ("TC", |row| Some(row.class?.to_string())),
     ("SHARE", |row| row.weight_percent.map(|weight| format!("{weight}%")).or_else(|| row.scheduling.clone())),
-    ("CAP", |row| {
-        Some(
-            Some(row.rate_cap_mbps?)
-                .filter(|&mbps| mbps > 0)
-                .map(|mbps| BitRate::from_mbps(mbps).to_string())
-                .unwrap_or_default(),
-        )
-    }),
+    ("CAP", |row| row.rate_cap_bps.map(|bps| if bps > 0 { BitRate(bps).to_string() } else { String::new() })),
     ("BUFFER", |row| {
         Some(format!(
             "{} {}",
@@ -191,8 +180,7 @@ fn priorities(rows: &[PriorityState]) -> String {
     if columns.is_empty() {
         return String::new();
     }
-    let heading =
-        ["PRIO"].into_iter().chain(columns.iter().map(|(title, _)| *title)).map(str::to_owned).collect();
+    let heading: Vec<&str> = ["PRIO"].into_iter().chain(columns.iter().map(|(title, _)| *title)).collect();
     let spell = |cell: Option<String>| {
         cell.map_or_else(|| "?".to_owned(), |text| if text.is_empty() { "-".to_owned() } else { text })
     };
@@ -202,7 +190,7 @@ fn priorities(rows: &[PriorityState]) -> String {
             .chain(columns.iter().map(|(_, cell)| spell(cell(row))))
             .collect()
     });
-    format!("\n{}", table("  ", &[heading].into_iter().chain(body).collect::<Vec<_>>()))
+    format!("\n{}", headed("  ", &heading, body))
 }
 
 fn queue_pairs(pairs: &[QueuePairState]) -> String {
@@ -217,7 +205,7 @@ fn queue_pairs(pairs: &[QueuePairState]) -> String {
             .or_default()
             .push(pair.number.into());
     }
-    let mut rows = vec![["PID", "OWNER", "TYPE", "STATE", "QPS", "NUMBERS"].map(str::to_owned).to_vec()];
+    let mut rows = Vec::new();
     for ((pid, owner, transport, state), numbers) in groups {
         let all = ranges(numbers.iter().copied());
         let first = join(all.split(',').take(6).chain(all.split(',').nth(6).map(|_| "…")), ",");
@@ -231,5 +219,5 @@ fn queue_pairs(pairs: &[QueuePairState]) -> String {
             first,
         ]);
     }
-    format!("\n{}", table("  ", &rows))
+    format!("\n{}", headed("  ", &["PID", "OWNER", "TYPE", "STATE", "QPS", "NUMBERS"], rows))
 }

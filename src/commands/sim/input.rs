@@ -1,17 +1,16 @@
 //! Reads a scenario or the reference simulator's files, with those that they name.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rocectl_formats::text::{Document, Encoding};
-use rocectl_model::Bytes;
+use rocectl_model::intent::Intent;
 use rocectl_sim::reference::{self, Config, FlowFile, TopologyFile};
 use rocectl_sim::scenario::read_flow_csv;
 use rocectl_sim::{Scenario, Simulation};
 
-const LARGEST_FILE: Bytes = Bytes(256_000_000);
+use crate::operand;
+
+const MOST_MEBIBYTES: u64 = 256;
 
 pub enum Model {
     Scenario(Box<Scenario>),
@@ -31,7 +30,7 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let config = path.join("config.txt");
         let path = if config.is_file() { &config } else { path };
-        let name = if path == "-" { "standard input".to_owned() } else { path.display().to_string() };
+        let name = operand::name(path);
         let text = read_text(path)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let mut files = vec![path.to_owned()];
@@ -44,6 +43,10 @@ impl Source {
             })?;
             Model::Reference(Box::new(reference::Input { config, topology, flows }))
         } else {
+            ensure!(
+                !Intent::parse(&text).is_ok_and(|intent| intent != Intent::default()),
+                "{name} is an intent; give it with --intent, beside the files of a fabric"
+            );
             let mut scenario = Scenario::from_toml(&text).context(name.clone())?;
             scenario.load_files(|file| parse_file(folder.join(file), &mut files, read_flow_csv))?;
             Model::Scenario(Box::new(scenario))
@@ -103,14 +106,5 @@ where
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    let read = || -> Result<String> {
-        let input: Box<dyn Read> =
-            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut bytes = Vec::new();
-        input.take(LARGEST_FILE.0 + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= LARGEST_FILE.0, "it is larger than the limit of {LARGEST_FILE}");
-        ensure!(!matches!(Encoding::sniff(&bytes), Encoding::Binary), "it is not text");
-        Ok(Document::new("", &bytes).text)
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    operand::read_text(path, MOST_MEBIBYTES).with_context(|| format!("cannot read {}", operand::name(path)))
 }

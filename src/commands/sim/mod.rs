@@ -5,25 +5,22 @@ mod pcap;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
-use clap::ValueEnum;
+use anyhow::{Result, anyhow, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rocectl_model::Dscp;
 use rocectl_sim::{Observers, Outcome, Progress, Simulation, Summary, Tap};
 use schemars::JsonSchema;
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::input::{Model, Source};
 use self::out_dir::OutDir;
 use crate::change::source::read_intent;
-use crate::options::Status;
+use crate::options::{PageFormat, Status};
 use crate::twin::{Assumption, Pattern, Twin};
-use crate::{output, report};
+use crate::{output, report, signals};
 
 /// Runs shorter than this show no progress.
 const QUIET_START: Duration = Duration::from_millis(500);
@@ -45,7 +42,7 @@ pub struct Args {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The traffic to run on a fabric [default: incast]
-    #[arg(long, value_enum)]
+    #[arg(long, value_name = "PATTERN", value_enum)]
     workload: Option<Pattern>,
     /// The DSCP that RoCE uses on a fabric, if its hosts do not show it
     #[arg(long)]
@@ -60,21 +57,14 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Write flows.csv, timeline.csv and queues.csv here, and for ns-3 input its FCT and PFC files
-    #[arg(long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Capture one link, named by its host or as NODE:NEIGHBOUR, to link.pcap in the --out folder
     #[arg(long, value_name = "LINK", requires = "out")]
     pcap: Option<String>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
-    format: SimFormat,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum SimFormat {
-    #[default]
-    Text,
-    Json,
-    Html,
+    format: PageFormat,
 }
 
 /// The result of `sim`.
@@ -107,6 +97,9 @@ impl Args {
             );
             return self.simulate(&Source::read(path)?, None, None);
         }
+        if let Some(model) = self.paths.iter().find(|path| fabric::is_model(path, true)) {
+            bail!("{} is a whole model, and is simulated on its own", model.display());
+        }
         let intent = self.intent.as_deref().map(read_intent).transpose()?;
         let files = crate::input::read(&self.paths)?.fabric;
         let twin = |intent| Twin::new(&files, self.workload.unwrap_or_default(), self.dscp, intent);
@@ -120,16 +113,14 @@ impl Args {
             return self.simulate(&source, None, Some(assumptions));
         }
         let today = twin(None)?;
-        let run =
-            run_interruptibly(&Source::of_scenario(today.scenario)?.simulation(self.seed)?, None, false)?;
-        self.simulate(&source, Some(run.summary()), Some(today.assumptions))
+        self.simulate(&source, Some(&Source::of_scenario(today.scenario)?), Some(today.assumptions))
     }
 
     /// With `today`, the source is the proposal to compare it with.
     fn simulate(
         &self,
         source: &Source,
-        today: Option<Summary>,
+        today: Option<&Source>,
         assumptions: Option<Vec<Assumption>>,
     ) -> Result<Status> {
         let simulation = source.simulation(self.seed)?;
@@ -147,15 +138,18 @@ impl Args {
         // Before the run, so that a folder that cannot be used does not waste it.
         let out = self.out.as_deref().map(|folder| OutDir::prepare(folder, source)).transpose()?;
         let log_pauses = is_reference && out.is_some();
+        let today = today.map(|today| today.simulation(self.seed)).transpose()?;
+        let stop = signals::stop_on_request()?;
+        let today = today.map(|today| run(&today, None, false, &stop)).transpose()?.map(|run| run.summary());
         let outcome = match link.zip(out.as_ref()) {
             Some((link, out)) => pcap::record(&out.pcap_path(), |observe| {
-                run_interruptibly(&simulation, Some(Tap { link, observe }), log_pauses)
+                run(&simulation, Some(Tap { link, observe }), log_pauses, &stop)
             })?,
-            None => run_interruptibly(&simulation, None, log_pauses)?,
+            None => run(&simulation, None, log_pauses, &stop)?,
         };
         let summary = outcome.summary();
         match self.format {
-            SimFormat::Text => {
+            PageFormat::Text => {
                 let figures = match &today {
                     Some(today) => report::twin::side_by_side(source.title(), today, &summary),
                     None => report::sim::text(source.title(), &summary),
@@ -164,7 +158,7 @@ impl Args {
                     &(figures + &assumptions.as_deref().map(report::twin::assumptions).unwrap_or_default()),
                 )?;
             }
-            SimFormat::Json => {
+            PageFormat::Json => {
                 let proposed = today.is_some().then(|| summary.clone());
                 output::print_json(&Simulated {
                     run: today.unwrap_or_else(|| summary.clone()),
@@ -172,9 +166,9 @@ impl Args {
                     assumptions,
                 })?;
             }
-            SimFormat::Html => {
-                assumptions.iter().flatten().for_each(|it| output::note(format!("assumed: {}", it.assumed)));
-                output::print(&report::sim::html(source.title(), &outcome, &summary)?)?;
+            PageFormat::Html => {
+                let assumptions = assumptions.unwrap_or_default();
+                output::print_page(&report::sim::html(source.title(), &outcome, &summary, &assumptions)?)?;
             }
         }
         if let Some(out) = out {
@@ -184,13 +178,7 @@ impl Args {
     }
 }
 
-fn run_interruptibly(simulation: &Simulation, tap: Option<Tap>, log_pauses: bool) -> Result<Outcome> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        // A second signal ends the process after all.
-        signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
-        signal_hook::flag::register(signal, interrupted.clone())?;
-    }
+fn run(simulation: &Simulation, tap: Option<Tap>, log_pauses: bool, stop: &AtomicBool) -> Result<Outcome> {
     let style = ProgressStyle::with_template("simulating {wide_bar} {percent}%  {msg}  {elapsed}")?;
     let bar = ProgressBar::new(PROGRESS_STEPS).with_style(style);
     let (started, total_bytes) = (Instant::now(), simulation.total_bytes());
@@ -201,7 +189,7 @@ fn run_interruptibly(simulation: &Simulation, tap: Option<Tap>, log_pauses: bool
             bar.set_position((share.min(1.0) * PROGRESS_STEPS as f64) as u64);
             bar.set_message(format!("at {}", now.rounded()));
         }
-        if interrupted.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let tap = tap.map(|Tap { link, observe }| Tap { link, observe });
     let outcome = simulation.run_with(Observers { progress: Some(&mut progress), tap, log_pauses });

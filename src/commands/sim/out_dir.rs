@@ -3,12 +3,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use rocectl_model::text::printable;
 use rocectl_sim::summary::nanoseconds;
 use rocectl_sim::{Outcome, Summary, reference};
 
 use super::input::{Model, Source};
-use crate::output::write_file;
+use crate::output::{make_folder, write_file};
 
 const FLOWS: &str = "flows.csv";
 const TIMELINE: &str = "timeline.csv";
@@ -56,7 +57,7 @@ impl<'a> OutDir<'a> {
                 path.display()
             );
         }
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        make_folder(folder)?;
         Ok(Self { folder, reference })
     }
 
@@ -78,8 +79,9 @@ impl<'a> OutDir<'a> {
 
 /// A name as a CSV field that a spreadsheet will not take for a formula.
 fn field(name: &str) -> String {
-    let guard = if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-    if name.contains([',', '"', '\n', '\r']) {
+    let name = printable(name);
+    let guard = if name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    if name.contains([',', ';', '"']) {
         format!("\"{guard}{}\"", name.replace('"', "\"\""))
     } else {
         format!("{guard}{name}")

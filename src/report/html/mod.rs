@@ -6,7 +6,7 @@ mod picture;
 mod tiers;
 
 use askama::Template;
-use rocectl_analysis::engine::{Context, Report, ReportVerdict};
+use rocectl_analysis::engine::{Context, Report};
 use rocectl_analysis::rules;
 use rocectl_model::Finding;
 use rocectl_model::text::{count, join, printable};
@@ -14,7 +14,7 @@ use rocectl_model::text::{count, join, printable};
 use faults::Faults;
 use picture::Picture;
 
-use super::{check, subjects};
+use super::{check, findings, subjects};
 use crate::input::Skipped;
 
 /// The page lists this many of a kind; JSON has them all.
@@ -51,11 +51,7 @@ pub fn page(report: &Report, context: &Context<'_>, skipped: &[Skipped]) -> aska
     });
     let page = Page {
         report,
-        verdict: match report.verdict {
-            ReportVerdict::Ok => "ok",
-            ReportVerdict::Faults => "faults",
-            ReportVerdict::Incomplete => "incomplete",
-        },
+        verdict: check::verdict_word(report.verdict).1,
         tally: check::tally(report, fabric, true),
         skipped,
         picture: (!topology.links.is_empty()).then(|| Picture::new(topology, &faults)),
@@ -68,12 +64,10 @@ pub fn page(report: &Report, context: &Context<'_>, skipped: &[Skipped]) -> aska
 impl Page<'_> {
     /// Runs of commands, and lines of advice.
     fn fix(fix: &str) -> Vec<(bool, String)> {
-        let lines: Vec<&str> = fix.lines().collect();
-        let is_command = |line: &str| line.starts_with("  ");
-        let run = |run: &[&str]| {
-            (is_command(run[0]), Self::listed(run.iter().map(|line| line.strip_prefix("  ").unwrap_or(line))))
+        let run = |(is_command, lines): (bool, Vec<&str>)| {
+            (is_command, Self::listed(lines.iter().map(|line| line.strip_prefix("  ").unwrap_or(line))))
         };
-        lines.chunk_by(|a, b| is_command(a) && is_command(b)).map(run).collect()
+        findings::fix_parts(fix).into_iter().map(run).collect()
     }
 
     fn listed<'l>(mut lines: impl Iterator<Item = &'l str>) -> String {

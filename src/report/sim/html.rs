@@ -5,6 +5,8 @@ use rocectl_sim::{Outcome, Summary};
 
 use super::Rows;
 use crate::report::chart::{Axis, Chart, Series};
+use crate::report::twin;
+use crate::twin::Assumption;
 
 /// A distribution is drawn through at most this many of its points.
 const MOST_POINTS: usize = 400;
@@ -20,9 +22,10 @@ struct Page<'a> {
     troubles: Vec<(&'static str, String)>,
     tables: Vec<(&'static str, Rows)>,
     charts: Vec<Chart>,
+    assumptions: Vec<String>,
 }
 
-pub fn html(title: &str, outcome: &Outcome, summary: &Summary) -> Result<String> {
+pub fn html(title: &str, outcome: &Outcome, summary: &Summary, assumptions: &[Assumption]) -> Result<String> {
     let page = Page {
         title,
         overview: super::overview(summary),
@@ -30,6 +33,7 @@ pub fn html(title: &str, outcome: &Outcome, summary: &Summary) -> Result<String>
         troubles: super::troubles(summary),
         tables: super::tables(summary),
         charts: charts(outcome),
+        assumptions: assumptions.iter().map(twin::spell).collect(),
     };
     Ok(page.render()?)
 }
@@ -80,7 +84,7 @@ fn charts(outcome: &Outcome) -> Vec<Chart> {
         over_time("CNPs and drops", "per ms", signals),
         Chart::new(
             "Completion times",
-            Axis::Logarithmic("µs"),
+            Axis::Logarithmic("us"),
             "% of completed flows",
             distributions(outcome),
         ),

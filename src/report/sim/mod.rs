@@ -83,7 +83,7 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         (Bytes(summary.peak_queue_bytes).rounded(), Bytes(summary.mean_deepest_queue_bytes).rounded());
     vec![
         ("Flows", join(flows.into_iter().flatten(), ", ")),
-        ("Throughput", format!("{:.1} Gb/s of payload in all{fairness}", traffic.throughput_gbps)),
+        ("Throughput", format!("{:.1}G of payload in all{fairness}", traffic.throughput_gbps)),
         ("Queues", format!("deepest {peak} at its peak, {mean} on average")),
         ("ECN", format!("{}, {}", counted(summary.ecn_marks, "mark"), counted(summary.cnps, "CNP"))),
         ("Pauses", pauses),
@@ -95,7 +95,7 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
 fn tables(summary: &Summary) -> Vec<(&'static str, Rows)> {
     let heading = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
     let times =
-        |first| heading(&[first, "flows", "mean", "p50", "p99", "max", "slowdown p50", "p99", "Gb/s"]);
+        |first| heading(&[first, "FLOWS", "MEAN", "P50", "P99", "MAX", "SLOWDOWN P50", "P99", "RATE"]);
     let sizes = summary.by_size.iter().map(|class| {
         let name = match (class.min_bytes, class.below_bytes) {
             (0, Some(below)) => format!("under {}", Bytes(below)),
@@ -107,10 +107,10 @@ fn tables(summary: &Summary) -> Vec<(&'static str, Rows)> {
     let all = (summary.by_size.len() > 1).then(|| traffic_row("all".to_owned(), &summary.traffic));
     let workloads = summary.by_workload.iter().filter(|_| summary.by_workload.len() > 1);
     let workloads = workloads.map(|workload| traffic_row(workload.name.clone(), &workload.traffic));
-    let queue_heading = heading(&["queue", "port busy", "peak", "marks", "paused", "drops"]);
+    let queue_heading = heading(&["QUEUE", "PORT BUSY", "PEAK", "MARKS", "PAUSED", "DROPS"]);
     let tables: [(_, Rows); 3] = [
-        ("Completion time by size", [times("size")].into_iter().chain(sizes).chain(all).collect()),
-        ("By workload", [times("workload")].into_iter().chain(workloads).collect()),
+        ("Completion time by size", [times("SIZE")].into_iter().chain(sizes).chain(all).collect()),
+        ("By workload", [times("WORKLOAD")].into_iter().chain(workloads).collect()),
         (
             "Most congested queues",
             [queue_heading].into_iter().chain(worst_queues(summary).map(queue_row)).collect(),
@@ -129,7 +129,7 @@ fn traffic_row(name: String, traffic: &Traffic) -> Vec<String> {
     let times = [fct_ns.mean, fct_ns.p50, fct_ns.p99, fct_ns.max].map(|figure| figure.map(time));
     let slowdowns = [slowdown.p50, slowdown.p99].map(|figure| figure.map(|ratio| format!("{ratio:.2}")));
     let figures = times.into_iter().chain(slowdowns).map(|figure| figure.unwrap_or_else(|| "-".to_owned()));
-    [name, flows].into_iter().chain(figures).chain([format!("{:.1}", traffic.throughput_gbps)]).collect()
+    [name, flows].into_iter().chain(figures).chain([format!("{:.1}G", traffic.throughput_gbps)]).collect()
 }
 
 /// The worst few by drops, by depth and by time paused, so that causes show beside their victims.

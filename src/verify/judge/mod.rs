@@ -71,7 +71,7 @@ pub fn steps(plan: &Plan, trial: &Trial, measured: &Result<Measured>, alone: Opt
             receiver: trial.receiver.host.to_string(),
             result,
             message,
-            roce_bits_per_second: measured.as_ref().ok().and_then(|measured| Some(measured.roce.ok()?.0)),
+            throughput_bps: measured.as_ref().ok().and_then(|measured| Some(measured.roce.ok()?.0)),
             evidence,
         }
     };

@@ -1,0 +1,114 @@
+//! The directory that a fleet's snapshots go to.
+//!
+//! Until its snapshot has arrived, each host has a stub there that says so. However a collection ends, a later
+//! `check` of the directory therefore knows which hosts it lacks.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use rocectl_formats::live::Redactor;
+use rocectl_model::raw::{Entry, Failure, Reading, Snapshot};
+
+use crate::live::archive;
+use crate::output;
+use crate::ssh::Host;
+
+pub struct Folder<'a> {
+    path: &'a Path,
+    redactor: Option<&'a Redactor>,
+    /// The hosts that gave each name as their own.
+    called: BTreeMap<String, Vec<Host>>,
+}
+
+impl<'a> Folder<'a> {
+    pub fn expecting(hosts: &[Host], path: &'a Path, redactor: Option<&'a Redactor>) -> Result<Self> {
+        output::make_folder(path)?;
+        let folder = Self { path, redactor, called: BTreeMap::new() };
+        for host in hosts {
+            let (path, text) = folder.stub(host, "the collection ended before the host answered");
+            // Not synced, which for a large fleet would take minutes.
+            let write = || fs::File::create_new(&path)?.write_all(text.as_bytes());
+            match write() {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                    let _ = fs::remove_file(&path);
+                    return Err(error).with_context(|| format!("cannot write {}", path.display()));
+                }
+                _ => {}
+            }
+        }
+        Ok(folder)
+    }
+
+    /// Returns the file's name.
+    pub fn add(&mut self, host: &Host, mut snapshot: Snapshot) -> Result<String> {
+        let namesakes = self.called.entry(snapshot.host.clone()).or_default();
+        namesakes.push(host.clone());
+        let stem = match self.redactor {
+            Some(redactor) => {
+                redactor.redact(&mut snapshot);
+                let repeat =
+                    if namesakes.len() > 1 { format!("-{}", namesakes.len()) } else { String::new() };
+                archive::plain(&snapshot.host) + &repeat
+            }
+            None => stem(&host.to_string()),
+        };
+        let name = format!("{stem}.tar.gz");
+        output::write_file(&self.path.join(&name), |file| Ok(archive::write(&snapshot, file)?))?;
+        let (stub, _) = self.stub(host, "");
+        fs::remove_file(&stub).with_context(|| format!("cannot remove {}", stub.display()))?;
+        Ok(name)
+    }
+
+    /// If this cannot be written, the first stub still stands.
+    pub fn explain_absence(&self, host: &Host, reason: &str) {
+        // What ssh says may hold any name or address.
+        let reason = if self.redactor.is_some() { "the reason is redacted" } else { reason };
+        let (path, text) = self.stub(host, reason);
+        let _ = output::write_text(&path, &text);
+    }
+
+    pub fn has_older(&self, host: &Host) -> bool {
+        self.path.join(format!("{}.tar.gz", stem(&host.to_string()))).exists()
+    }
+
+    /// Each host that shares its own name with another, with that name.
+    pub fn namesakes(&self) -> impl Iterator<Item = (&String, &Host)> {
+        let shared = self.called.iter().filter(|(_, hosts)| hosts.len() > 1);
+        shared.flat_map(|(name, hosts)| hosts.iter().map(move |host| (name, host)))
+    }
+
+    pub fn pack(&self, output: &Path) -> Result<()> {
+        output::write_file(output, |file| {
+            let entries = fs::read_dir(self.path)?.map(|entry| Ok(entry?.file_name()));
+            let mut names = entries.collect::<io::Result<Vec<_>>>()?;
+            names.sort();
+            // The snapshots are compressed already.
+            let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::none()));
+            archive.mode(tar::HeaderMode::Deterministic);
+            names.iter().try_for_each(|name| archive.append_path_with_name(self.path.join(name), name))?;
+            Ok(archive.into_inner()?.finish()?.flush()?)
+        })
+    }
+
+    /// A snapshot that holds only why there is none, and where it goes.
+    fn stub(&self, host: &Host, reason: &str) -> (PathBuf, String) {
+        let entry = Entry { key: "collection".to_owned(), value: Err(Failure::Other(reason.to_owned())) };
+        let time = jiff::Timestamp::now().as_second().saturating_mul(1_000_000_000);
+        let readings = vec![Reading { time, entries: vec![entry] }];
+        let mut stub = Snapshot { host: host.to_string(), readings, outputs: Vec::new() };
+        if let Some(redactor) = self.redactor {
+            redactor.redact(&mut stub);
+        }
+        (self.path.join(format!("{}.missing.txt", stem(&stub.host))), rocectl_formats::live::write(&stub))
+    }
+}
+
+fn stem(host: &str) -> String {
+    // tar would take a name with a colon for one on another machine.
+    host.replace(':', "_")
+}

@@ -1,0 +1,66 @@
+//! Files that are never left half written.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+pub fn is_stdout(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdout"
+}
+
+pub fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+pub fn write_text(path: &Path, text: &str) -> Result<()> {
+    write_file(path, |file| Ok(file.write_all(text.as_bytes())?))
+}
+
+/// Replaces `path` only once the whole new content is on disk. `-` is standard output.
+pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    if is_stdout(path) {
+        return match buffered(io::stdout().lock(), write).map_err(anyhow::Error::downcast) {
+            Ok(()) => Ok(()),
+            Err(Ok(error)) => super::is_still_read(Err(error)).map(drop),
+            Err(Err(error)) => Err(error),
+        };
+    }
+    let written = match path.metadata().ok() {
+        // A device or a pipe cannot be replaced, only written to.
+        Some(existing) if !existing.is_file() => {
+            File::options().write(true).open(path).map_err(Into::into).and_then(|file| buffered(file, write))
+        }
+        existing => replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), existing, write),
+    };
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn buffered(sink: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut sink = BufWriter::new(sink);
+    write(&mut sink)?;
+    Ok(sink.flush()?)
+}
+
+fn replace(
+    path: &Path,
+    existing: Option<Metadata>,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let permissions = existing.as_ref().map_or(Permissions::from_mode(0o666), Metadata::permissions);
+    let draft = tempfile::Builder::new().prefix(".rocectl-").permissions(permissions).tempfile_in(folder);
+    // The error would name the draft, which means nothing to the user.
+    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    if let Some(existing) = existing {
+        // Only root may give a file away, and not every file system has owners and modes.
+        let _ = fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid()));
+        let _ = draft.as_file().set_permissions(existing.permissions());
+    }
+    buffered(draft.as_file(), write)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map_err(|error| error.error)?;
+    Ok(File::open(folder)?.sync_all()?)
+}
