@@ -1,8 +1,10 @@
-//! The help, the schemas and the commands in the docs.
+//! The schemas and the commands in the docs.
 
+use std::collections::BTreeSet;
 use std::fs;
 
-use crate::support::{assert_generated, repository, rocectl};
+use crate::help::HELPS;
+use crate::support::{Folder, assert_generated, repository, rocectl};
 
 #[test]
 fn the_published_schemas_are_current() {
@@ -12,26 +14,6 @@ fn the_published_schemas_are_current() {
     for entry in fs::read_dir(folder.path().join("schemas")).unwrap().map(Result::unwrap) {
         let published = format!("docs/schemas/{}", entry.file_name().to_str().unwrap());
         assert_generated(&published, &fs::read_to_string(entry.path()).unwrap());
-    }
-}
-
-#[test]
-fn every_help_has_an_example() {
-    let overview = rocectl(&["--help"]).stdout;
-    let listed =
-        overview.lines().skip_while(|&line| line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<&str> = listed
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name))
-        .collect();
-    assert!(commands.len() > 15);
-    for command in commands {
-        let help = rocectl(&[command, "--help"]).stdout;
-        assert!(
-            help.split_once("Example")
-                .is_some_and(|(_, examples)| examples.contains(&format!("rocectl {command}"))),
-            "{command}"
-        );
     }
 }
 
@@ -58,7 +40,6 @@ fn every_link_in_the_docs_leads_somewhere() {
 /// Those that need a NIC or other hosts cannot run here, so this much holds for all of them.
 #[test]
 fn every_command_in_the_docs_uses_flags_that_exist() {
-    let mut helps = std::collections::HashMap::new();
     for (page, text) in pages() {
         let in_code = text.split("```").skip(1).step_by(2).flat_map(str::lines);
         let inline = text.split("```").step_by(2).flat_map(|prose| prose.split('`').skip(1).step_by(2));
@@ -75,16 +56,37 @@ fn every_command_in_the_docs_uses_flags_that_exist() {
             if words.clone().eq(["1"]) {
                 continue;
             }
-            let help = helps.entry(command.to_owned()).or_insert_with(|| rocectl(&[command, "--help"]));
-            assert_eq!(help.code, 0, "{page}: {line}");
+            let help = HELPS.iter().find(|help| help.command == command);
+            let help = help.unwrap_or_else(|| panic!("{page}: {line}"));
             for flag in words.filter(|word| word.starts_with("--")).filter_map(|word| word.split('=').next())
             {
-                assert!(
-                    help.stdout.split([' ', '\n', '[', '=']).any(|word| word == flag),
-                    "{page}: {flag} in {line}"
-                );
+                assert!(help.has(flag), "{page}: {flag} in {line}");
             }
         }
+    }
+}
+
+/// Those on the examples or on no input, but for searches, which take too long. The system tests run one.
+#[test]
+fn the_commands_in_the_docs_run() {
+    let mut lines = BTreeSet::new();
+    for (_, text) in pages() {
+        let in_code = text.split("```").skip(1).step_by(2).flat_map(str::lines);
+        let commands =
+            in_code.filter_map(|line| line.strip_prefix("rocectl ").or(line.strip_prefix("cargo run -- ")));
+        let can_run = |line: &&str| match line.split(' ').next().unwrap() {
+            "tune" => false,
+            "init" | "render" | "headroom" | "explain" => true,
+            _ => line.contains(" examples/"),
+        };
+        let alone = commands.filter_map(|line| line.split(['#', '>', '|']).next());
+        lines.extend(alone.filter(can_run).map(|line| line.trim().to_owned()));
+    }
+    assert!(lines.len() > 10, "{lines:?}");
+    let folder = Folder::furnished();
+    for line in lines {
+        let run = folder.run(&line);
+        assert!(run.code < 2, "rocectl {line}: {}", run.stderr);
     }
 }
 

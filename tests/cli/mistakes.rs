@@ -1,0 +1,28 @@
+//! What a new user gets wrong, and what they are told.
+
+use crate::support::Folder;
+
+#[test]
+fn a_file_in_the_wrong_place_is_named_for_what_it_is() {
+    let folder = Folder::furnished();
+    for (line, said) in [
+        ("plan examples/host/ticket.txt roce.toml", "ticket.txt: it is not an intent"),
+        ("plan tests/frozen/snapshot-1.tar.gz", "cannot read an intent from tests/frozen/snapshot-1.tar.gz"),
+        ("render --platform env", "name an intent file"),
+        ("sim roce.toml", "roce.toml is an intent; give it with --intent"),
+        ("sim examples/scenarios/incast.toml examples/scenarios/storm.toml", "simulated on its own"),
+        ("trace examples/fabric/broken", "give --port, or --from and --to"),
+        ("capture tests/data/one-of-each.pcap --ignore loss", "there is no rule `loss`"),
+    ] {
+        let refused = folder.run(line);
+        assert_eq!((refused.code, refused.stdout.as_str()), (2, ""), "{line}");
+        assert!(refused.stderr.contains(said), "{line}: {}", refused.stderr);
+    }
+}
+
+#[test]
+fn one_switchs_file_is_a_fabric_and_not_a_broken_scenario() {
+    let folder = Folder::furnished();
+    let run = folder.run("sim examples/fabric/broken/leaf-2.yaml --format json");
+    assert_eq!(run.json()["switches"], 1);
+}
