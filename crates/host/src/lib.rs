@@ -2,12 +2,12 @@
 
 pub mod apply;
 pub mod child;
-pub mod dcb;
-pub mod ethtool;
-pub mod netlink;
 
 mod collect;
+mod dcb;
+mod ethtool;
 mod link;
+mod netlink;
 mod rdma;
 mod sysroot;
 mod topology;

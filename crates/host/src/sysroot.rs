@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use rocectl_model::host::PciAddress;
 use rocectl_model::text::natural_order;
 
+/// Where RDMA-CM's defaults are, in a directory for each device that someone has made.
+pub(crate) const RDMA_CM: &str = "/sys/kernel/config/rdma_cm";
 /// A sysfs file holds one page at most.
 const LONGEST_FILE: u64 = 64 << 10;
 

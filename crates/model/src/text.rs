@@ -43,6 +43,17 @@ pub fn and_list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Like [`and_list`], but after `most` items: `a, b and 7 more`.
+pub fn first_few<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => {}
+        rest => named.push(format!("{rest} more")),
+    }
+    and_list(named)
+}
+
 /// `1 port`, `2 ports`, `2 switches`.
 pub fn count(number: usize, noun: &str) -> String {
     match number {
@@ -92,9 +103,10 @@ pub fn natural_order(a: &str, b: &str) -> Ordering {
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
-/// The candidate that `word` is most likely a misspelling of.
+/// The candidate that `word` is most likely a misspelling of, in any case.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(word, candidate), candidate));
+    let word = word.to_lowercase();
+    let scored = candidates.into_iter().map(|it| (strsim::jaro_winkler(&word, &it.to_lowercase()), it));
     scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
 }
 
@@ -107,6 +119,11 @@ mod tests {
         assert_eq!(shell_word("ens1f0.100"), "ens1f0.100");
         assert_eq!(shell_word("a';reboot"), r"'a'\'';reboot'");
         assert_eq!(printable("a\u{1b}[2J\nb"), r"a\u{1b}[2J\nb");
+    }
+
+    #[test]
+    fn the_nearest_word_may_be_in_another_case() {
+        assert_eq!(nearest("STAR", ["listed", "star", "ring"]), Some("star"));
     }
 
     #[test]

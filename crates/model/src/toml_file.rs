@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use crate::text::nearest;
 
@@ -36,8 +39,47 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
     })
 }
 
+/// The version is judged first, since a later one's keys would otherwise be called misspelt. `kind` is what
+/// the file holds, such as `intent`.
+pub fn parse_versioned<T: DeserializeOwned>(text: &str, kind: &str, version: u32) -> Result<T, Refusal> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: Option<Spanned<i64>>,
+    }
+
+    match parse::<Header>(text)?.version {
+        None => Err(Refusal::at(text, 0..0, format!("every {kind} starts with `version = {version}`"))),
+        Some(found) if *found.get_ref() != i64::from(version) => {
+            let reason =
+                format!("this release reads version {version} of the {kind}, not {}", found.get_ref());
+            Err(Refusal::at(text, found.span(), reason))
+        }
+        Some(_) => parse(text),
+    }
+}
+
+/// Where a key such as `class.0.share` is, or else the nearest table around it. `is_alias` says whether
+/// a name in the text is another spelling of a part of the key.
+pub fn locate(text: &str, key: &str, is_alias: impl Fn(&str, &str) -> bool) -> Option<Range<usize>> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut span) = (&root, None);
+    for part in key.split('.') {
+        let inner = match value {
+            DeValue::Array(items) => part.parse().ok().and_then(|index: usize| items.get(index)),
+            DeValue::Table(table) => {
+                let is_meant = |name: &str| name == part || is_alias(name, part);
+                table.iter().find(|(name, _)| is_meant(name.get_ref())).map(|(_, value)| value)
+            }
+            _ => None,
+        };
+        let Some(inner) = inner else { break };
+        (value, span) = (inner.get_ref(), Some(inner.span()));
+    }
+    span
+}
+
 /// Rewords serde's "unknown field `a`, expected one of `b`, `c`".
-pub fn with_suggestion(message: &str) -> String {
+fn with_suggestion(message: &str) -> String {
     let kinds = [("unknown field", "key"), ("unknown variant", "value")];
     let mut quoted = message.split('`').skip(1).step_by(2);
     let (Some((_, kind)), Some(word)) =

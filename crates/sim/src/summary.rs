@@ -176,7 +176,7 @@ impl Outcome {
         }
     }
 
-    pub fn traffic_of_size(&self, bytes: impl RangeBounds<u64>) -> Traffic {
+    fn traffic_of_size(&self, bytes: impl RangeBounds<u64>) -> Traffic {
         self.traffic(|flow| flow.bytes.is_some_and(|size| bytes.contains(&size)))
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rocectl_model::intent::{Class, Intent, Other, Profile};
-use rocectl_model::plan::{Plan, PortPlan, Setting};
+use rocectl_model::plan::{Key, Plan, PortPlan, Setting};
 
 use super::{Survey, drivers, layout, plan};
 
@@ -73,7 +73,7 @@ fn keep_weights_only(plan: &mut PortPlan, shares: &Intent) {
         return;
     };
     plan.notes.clear();
-    plan.changes.retain(|change| change.key == Setting::Ets(ets).key());
+    plan.changes.retain(|change| change.key == Key::Ets);
     plan.target = [Setting::Ets(ets)].into_iter().collect();
 }
 

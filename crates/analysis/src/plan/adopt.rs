@@ -1,11 +1,13 @@
 //! The intent that a port already meets.
 
+use rocectl_model::headroom::Mlx5;
 use rocectl_model::host::{DcqcnParameter, HostPort, Pause, RateCap, Scheduling, Trust};
 use rocectl_model::intent::{AddressRule, Class, Cnp, Intent, Pattern, Switchable};
 use rocectl_model::plan::{Driver, Ets, Key, Port, Setting};
 use rocectl_model::{Dscp, Priority, PrioritySet};
 
 use super::{drift, drivers, fact};
+use crate::network::USUAL_CNP_DSCP;
 
 pub struct Adopted {
     pub intent: Intent,
@@ -77,7 +79,7 @@ fn cnp(intent: &mut Intent, port: &HostPort<'_>) {
         Some(Cnp { dscp, priority: by_dscp.or_else(|| Priority::new(number(DcqcnParameter::CnpPriority)?))? })
     };
     let usual = || {
-        let (dscp, ets) = (Dscp::of::<48>(), ets(port)?);
+        let (dscp, ets) = (USUAL_CNP_DSCP, ets(port)?);
         let priority = priority_of(port, dscp)?;
         let class = ets.class_of[priority.index()];
         let is_own =
@@ -117,8 +119,9 @@ fn scheduling(intent: &mut Intent, port: &HostPort<'_>) {
 fn link(intent: &mut Intent, port: &HostPort<'_>) {
     intent.mtu = port.netdev.mtu.value().copied();
     intent.stall_prevention = port.netdev.stall_prevention.value().map(|&time| Switchable(time));
-    // 7 is mlx5's own start, and says nothing about the cable.
-    let metres = port.netdev.qos.pfc_delay.value().filter(|metres| ![0, 7].contains(*metres));
+    // mlx5's own start says nothing about the cable.
+    let metres =
+        port.netdev.qos.pfc_delay.value().filter(|metres| ![0, Mlx5::DEFAULT_CABLE_METRES].contains(*metres));
     intent.cable_metres =
         metres.filter(|_| Port::from(port).driver == Driver::Mlx5).map(|&metres| metres.into());
 }

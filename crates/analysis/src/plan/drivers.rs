@@ -3,7 +3,7 @@
 use rocectl_model::BitRate;
 use rocectl_model::host::{DcbxOwner, DcqcnParameter, FirmwareValue, Scheduling};
 use rocectl_model::intent::FirmwareWord;
-use rocectl_model::plan::{Buffers, Driver, Ets, Impact, Key, Setting, State};
+use rocectl_model::plan::{Buffers, Driver, DscpEntries, Ets, Impact, Key, Setting, State};
 use rocectl_model::text::shell_word;
 
 /// Whether `wanted` is not what `state` holds, or is not known to be.
@@ -82,7 +82,7 @@ pub fn upsets<'k>(driver: Driver, key: &Key, keys: impl Iterator<Item = &'k Key>
 }
 
 pub fn not_undoable(driver: Driver, before: &Setting, after: &Setting) -> Option<&'static str> {
-    let has_entry = |map: &rocectl_model::plan::DscpEntries, dscp| map.iter().any(|entry| entry.0 == dscp);
+    let has_entry = |map: &DscpEntries, dscp| map.iter().any(|entry| entry.0 == dscp);
     match (before, after) {
         _ if driver != Driver::Mlx5 => None,
         (Setting::DscpMap(old), Setting::DscpMap(new))
@@ -144,12 +144,15 @@ pub fn settable_cap(driver: Driver, rate: BitRate) -> Result<u64, String> {
     }
 }
 
+/// The least multiple of both cell sizes in use, 128 and 144 bytes.
+pub const COMMON_CELL: u32 = 1152;
+
 /// A size that the port's buffer cell divides. The cell is not reported, but every size is a multiple of it.
 pub fn cell_bytes(buffers: &Buffers) -> u32 {
     let divides =
         |cell| buffers.size_bytes.iter().chain([&buffers.total_bytes]).all(|n| n.is_multiple_of(cell));
     match (divides(128), divides(144)) {
-        (true, true) => 1152,
+        (true, true) => COMMON_CELL,
         (false, true) => 144,
         _ => 128,
     }

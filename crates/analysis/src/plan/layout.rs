@@ -32,29 +32,35 @@ pub fn ets(intent: &Intent, driver: Driver, now: Option<&Ets>, fixed_classes: bo
         return None;
     }
     let queues = intent.queues();
-    let own_classes = std::array::from_fn(|priority| class(priority as u8));
-    let usable = now.filter(|now| !fixed_classes || now.class_of == own_classes);
-    let mut ets =
-        usable.and_then(|now| reweigh(&drivers::canonical_ets(driver, now), &queues)).unwrap_or_else(|| {
-            let mut ets = Ets { class_of: own_classes, ..Ets::UNSET };
-            for (position, queue) in (0..).zip(&queues) {
-                // Broadcom and Intel have few classes, and want them numbered without gaps.
-                let is_dense = driver == Driver::Broadcom || driver == Driver::Intel && !fixed_classes;
-                let number = if is_dense { class(position) } else { queue.number };
-                for priority in queue.priorities.iter() {
-                    if !fixed_classes {
-                        ets.class_of[priority.index()] = number;
-                    }
-                    if let Some(Service::Share(share)) = queue.service {
-                        ets.scheduling[ets.class_of[priority.index()].index()] = Scheduling::Ets;
-                        ets.weight_percent[number.index()] = share;
-                    }
-                }
-            }
-            ets
-        });
+    let usable = now.filter(|now| !fixed_classes || now.class_of == own_classes());
+    let reweighed = usable.and_then(|now| reweigh(&drivers::canonical_ets(driver, now), &queues));
+    let mut ets = reweighed.unwrap_or_else(|| laid_out_anew(&queues, driver, fixed_classes));
     ets.willing = intent.dcbx != Some(DcbxOwner::Host) && now.is_some_and(|now| now.willing);
     Some(ets)
+}
+
+fn laid_out_anew(queues: &[Queue<'_>], driver: Driver, fixed_classes: bool) -> Ets {
+    // Broadcom and Intel have few classes, and want them numbered without gaps.
+    let is_dense = driver == Driver::Broadcom || driver == Driver::Intel && !fixed_classes;
+    let mut ets = Ets { class_of: own_classes(), ..Ets::UNSET };
+    for (position, queue) in (0..).zip(queues) {
+        let number = if is_dense { class(position) } else { queue.number };
+        for priority in queue.priorities.iter() {
+            if !fixed_classes {
+                ets.class_of[priority.index()] = number;
+            }
+            if let Some(Service::Share(share)) = queue.service {
+                ets.scheduling[ets.class_of[priority.index()].index()] = Scheduling::Ets;
+                ets.weight_percent[number.index()] = share;
+            }
+        }
+    }
+    ets
+}
+
+/// Each priority in the class of its own number.
+fn own_classes() -> [TrafficClass; 8] {
+    std::array::from_fn(|priority| class(priority as u8))
 }
 
 fn class(number: u8) -> TrafficClass {

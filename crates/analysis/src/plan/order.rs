@@ -3,14 +3,15 @@
 use rocectl_model::PrioritySet;
 use rocectl_model::host::{DcbxOwner, DcqcnParameter, Pause};
 use rocectl_model::intent::AddressRule;
-use rocectl_model::plan::{Buffers, Driver, DscpEntries, Key, Setting, State, Write};
+use rocectl_model::plan::{Buffers, Driver, DscpEntries, Key, Port, Setting, State, Write};
 
 use super::drivers;
 
 /// `None` when nothing is left to write. Settings that `now` lacks are passed over.
-pub fn next_write(driver: Driver, now: &State, target: &State) -> Option<Write> {
+pub fn next_write(port: &Port, now: &State, target: &State) -> Option<Write> {
+    let driver = port.driver;
     let mut pending: Vec<&Setting> = unreached(driver, now, target).collect();
-    pending.sort_by_key(|setting| turn(setting, now));
+    pending.sort_by_key(|setting| turn(port, setting, now));
     let wanted = *pending.first()?;
     let key = wanted.key();
     if matches!(key, Key::CableMetres | Key::Pfc | Key::Buffers)
@@ -51,11 +52,13 @@ pub fn unreached<'t>(driver: Driver, now: &State, target: &'t State) -> impl Ite
 }
 
 /// When a setting is written: at its key's turn, with these exceptions.
-fn turn(setting: &Setting, now: &State) -> (u8, Key) {
+fn turn(port: &Port, setting: &Setting, now: &State) -> (u8, Key) {
     match setting {
         // Other owners are stopped first and come back last.
         Setting::DcbxOwner(DcbxOwner::Firmware) => (1, Key::DcbxOwner),
         Setting::Lldpad(status) if status != "disabled" => (2, Key::Lldpad),
+        // A VLAN cannot be raised above its parent, whichever of their names sorts first.
+        Setting::Mtu { netdev, .. } if netdev == port.mtu_holder() => (0, Key::Mtu(String::new())),
         // ice refuses any pause setting once PFC is on.
         pause if *pause == Pause::OFF.into() && now.pfc().is_some_and(|pfc| pfc.is_empty()) => {
             (0, Key::CableMetres)
@@ -94,7 +97,8 @@ fn buffers_before_pfc(now: &State, target: &State) -> Option<Write> {
     let cell = drivers::cell_bytes(old);
     let even = old.total_bytes / users / cell * cell;
     let size_bytes = in_use.map(|used| if used { even } else { 0 });
-    let is_even = (0..8).all(|index| !in_use[index] || old.size_bytes[index] + 1152 > even);
+    let is_even = (0..8)
+        .all(|index| !in_use[index] || old.size_bytes[index].saturating_add(drivers::COMMON_CELL) > even);
     let step =
         if is_even { Buffers { buffer_of: new.buffer_of, ..*old } } else { Buffers { size_bytes, ..*old } };
     (step != *old).then_some(Write::Set(Setting::Buffers(step)))
@@ -111,5 +115,18 @@ pub fn took_effect(driver: Driver, write: &Write, now: &State) -> bool {
         &Write::DeleteDscp(dscp, priority) => !has_entry((dscp, priority)),
         Write::AddRule(rule) => has_rule(rule),
         Write::DeleteRule(rule) => !has_rule(rule),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parent_is_raised_before_its_vlan() {
+        let mtus = |bytes| ["data", "rdma0"].map(|name| Setting::Mtu { netdev: name.to_owned(), bytes });
+        let port = Port { netdev: Some("rdma0".to_owned()), ..Port::default() };
+        let first = next_write(&port, &State::from_iter(mtus(1500)), &State::from_iter(mtus(9000)));
+        assert_eq!(first.map(|write| write.key()), Some(Key::Mtu("rdma0".to_owned())));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rocectl_model::Gap;
-use rocectl_model::host::{DcqcnParameter, Host, HostPort, NetdevKind};
+use rocectl_model::host::{DcqcnParameter, Host, HostPort, Netdev};
 use rocectl_model::intent::Intent;
 use rocectl_model::plan::{Device, Key, Port, Setting, State, Unread};
 
@@ -42,11 +42,9 @@ pub fn is_covered(intent: &Intent, port: &HostPort<'_>) -> bool {
 
 impl Survey {
     pub fn of(intent: &Intent, port: &HostPort<'_>) -> Self {
-        let vlans =
-            port.uppers.iter().filter(|(_, upper)| matches!(upper.kind.value(), Some(NetdevKind::Vlan(_))));
         let mut survey = Self {
             port: port.into(),
-            vlans: vlans.map(|&(name, _)| name.to_owned()).collect(),
+            vlans: port.vlans().map(|(name, _)| name.to_owned()).collect(),
             is_infiniband: port.is_infiniband(),
             is_virtual_function: port.is_bare_virtual_function(),
             is_last_link_of_bond: is_last_link_of_bond(port),
@@ -93,11 +91,6 @@ impl Survey {
             .any(|own| own == name)
     }
 
-    /// The netdev whose MTU is the port's: a bond sets its members'.
-    pub fn mtu_holder(&self) -> &str {
-        self.port.bond.as_deref().unwrap_or(self.port.label())
-    }
-
     /// What is worth reading: the port's DCB, and whatever else the intent names.
     fn keys(&self, intent: &Intent) -> Vec<Key> {
         use DcqcnParameter::{CnpDscp, CnpPriority, CnpPriorityMode};
@@ -108,7 +101,7 @@ impl Survey {
             return keys;
         }
         keys.extend([DcbxOwner, DscpMap, Ets, RateCaps, CableMetres, Pfc, GlobalPause, Buffers]);
-        keys.extend(self.vlans.iter().cloned().chain([self.mtu_holder().to_owned()]).map(Mtu));
+        keys.extend(self.vlans.iter().cloned().chain([self.port.mtu_holder().to_owned()]).map(Mtu));
         keys.extend(intent.dcqcn.parameters.keys().copied().map(Dcqcn));
         if intent.cnp.is_some() {
             keys.extend([CnpDscp, CnpPriority, CnpPriorityMode].map(Dcqcn));
@@ -133,8 +126,8 @@ impl Survey {
 fn is_last_link_of_bond(port: &HostPort<'_>) -> bool {
     let is_down =
         |name: &String| port.host.devices.netdevs.get(name).is_some_and(|n| n.up.value() == Some(&false));
-    let mut bonds = port.uppers.iter().filter(|(_, upper)| upper.kind.value() == Some(&NetdevKind::Bond));
-    !port.is_down()
-        && bonds
-            .any(|(_, bond)| bond.lower.keys().filter(|name| Some(name.as_str()) != port.name).all(is_down))
+    let has_no_other = |(_, bond): (&str, &Netdev)| {
+        bond.lower.keys().filter(|name| Some(name.as_str()) != port.name).all(is_down)
+    };
+    !port.is_down() && port.bond().is_some_and(has_no_other)
 }

@@ -218,9 +218,9 @@ impl<'a> Run<'a> {
 
     /// Before it says that nothing is left, it reads everything again.
     fn next(&mut self) -> Option<Write> {
-        next_write(self.port.driver, &self.now, &self.target).or_else(|| {
+        next_write(self.port, &self.now, &self.target).or_else(|| {
             self.read_all();
-            next_write(self.port.driver, &self.now, &self.target)
+            next_write(self.port, &self.now, &self.target)
         })
     }
 

@@ -63,7 +63,7 @@ impl Wanted {
         if let Some(most) = survey.max_mtu.filter(|&most| most < bytes) {
             self.blockers.push(format!("an MTU of {bytes} is above this NIC's largest, {most}"));
         }
-        self.state.set(Setting::Mtu { netdev: survey.mtu_holder().to_owned(), bytes });
+        self.state.set(Setting::Mtu { netdev: survey.port.mtu_holder().to_owned(), bytes });
         for vlan in &survey.vlans {
             let is_named = intent.scope.nics.iter().flatten().any(|pattern| pattern.0 == *vlan);
             match survey.state.mtu(vlan) {

@@ -12,9 +12,6 @@ use crate::dcb::write::{self as send, Object};
 use crate::dcb::{dcbx_mode, ieee};
 use crate::netlink::Netlink;
 
-const ALGORITHMS: [(u8, Scheduling); 4] =
-    [(0, Scheduling::Strict), (1, Scheduling::CreditBased), (2, Scheduling::Ets), (255, Scheduling::Vendor)];
-
 pub fn read(route: &mut Netlink, netdev: &str, key: &Key) -> io::Result<Setting> {
     if *key == Key::DcbxOwner {
         let by_host = dcbx_mode(route, netdev)? & (DCBX_HOST | DCBX_LLD_MANAGED) == DCBX_HOST;
@@ -37,7 +34,7 @@ fn setting(ieee: &Ieee, key: &Key) -> Option<Setting> {
             let mut ets = Ets { willing: raw.willing, weight_percent: raw.tx_bw, ..Ets::UNSET };
             for index in 0..8 {
                 ets.class_of[index] = TrafficClass::new(raw.prio_tc[index])?;
-                ets.scheduling[index] = ALGORITHMS.iter().find(|(number, _)| *number == raw.tsa[index])?.1;
+                ets.scheduling[index] = Scheduling::from_code(raw.tsa[index])?;
             }
             Setting::Ets(ets)
         }
@@ -84,13 +81,11 @@ pub fn write(route: &mut Netlink, netdev: &str, driver: Driver, write: &Write) -
 }
 
 fn object(now: &Ieee, setting: &Setting) -> Option<Object> {
-    let number =
-        |scheduling| ALGORITHMS.iter().find(|(_, known)| *known == scheduling).map_or(0, |pair| pair.0);
     Some(match *setting {
         Setting::Ets(ets) => Object::Ets(codec::Ets {
             willing: ets.willing,
             tx_bw: ets.weight_percent,
-            tsa: ets.scheduling.map(number),
+            tsa: ets.scheduling.map(Scheduling::code),
             prio_tc: ets.class_of.map(TrafficClass::get),
             ..now.ets?
         }),

@@ -9,9 +9,7 @@ use rocectl_model::plan::{Key, Port, Setting, Write};
 use rocectl_model::text::parse_integer;
 
 use super::unsupported;
-use crate::sysroot::Sysroot;
-
-const RDMA_CM: &str = "/sys/kernel/config/rdma_cm";
+use crate::sysroot::{RDMA_CM, Sysroot};
 
 pub struct Files {
     pub root: Sysroot,

@@ -34,11 +34,8 @@ impl Kernel {
     }
 
     pub fn read(&mut self, port: &Port, key: &Key) -> Result<Setting, Unread> {
-        let is_tunable = *key == Key::StallPrevention;
         self.try_read(port, key).map_err(|error| match error.kind() {
             io::ErrorKind::Unsupported => Unread::Unsupported,
-            // A driver with other tunables answers so for one that it lacks.
-            io::ErrorKind::InvalidInput if is_tunable => Unread::Unsupported,
             io::ErrorKind::PermissionDenied if !is_root() => Unread::Failed("only root can".to_owned()),
             _ => Unread::Failed(error.to_string()),
         })

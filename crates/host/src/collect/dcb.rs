@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use rocectl_model::host::Scheduling;
 use rocectl_model::raw::Failure;
 use rocectl_model::text::join;
 
@@ -66,21 +67,14 @@ fn pfc(pfc: Pfc) -> Fields {
 }
 
 fn ets(ets: Ets) -> Fields {
-    let algorithm = |code: u8| match code {
-        0 => "strict".to_owned(),
-        1 => "cbs".to_owned(),
-        2 => "ets".to_owned(),
-        255 => "vendor".to_owned(),
-        _ => code.to_string(),
-    };
     vec![
         ("willing", on_off(ets.willing).to_owned()),
         ("ets-cap", ets.ets_cap.to_string()),
         ("prio-tc", indexed(ets.prio_tc)),
-        ("tc-tsa", indexed(ets.tsa.map(algorithm))),
+        ("tc-tsa", indexed(ets.tsa.map(Scheduling::name_of_code))),
         ("tc-bw", indexed(ets.tx_bw)),
         ("reco-prio-tc", indexed(ets.reco_prio_tc)),
-        ("reco-tc-tsa", indexed(ets.reco_tsa.map(algorithm))),
+        ("reco-tc-tsa", indexed(ets.reco_tsa.map(Scheduling::name_of_code))),
         ("reco-tc-bw", indexed(ets.reco_bw)),
     ]
 }

@@ -121,12 +121,7 @@ fn read_pause(log: &mut Log<'_>, ethtool: &mut Ethtool, netdev: &str) {
         }
     }
     let key = format!("ethtool/{netdev}/pfc-prevention-tout");
-    // A driver with other tunables refuses this one as invalid.
-    let timeout = ethtool.stall_prevention(netdev).map_err(|error| match error.kind() {
-        std::io::ErrorKind::InvalidInput => std::io::ErrorKind::Unsupported.into(),
-        _ => error,
-    });
-    if let Some(millis) = log.attempt(&key, timeout) {
+    if let Some(millis) = log.attempt(&key, ethtool.stall_prevention(netdev)) {
         log.put(key, millis);
     }
 }

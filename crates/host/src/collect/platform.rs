@@ -17,43 +17,53 @@ const MOST_CAPABILITIES: usize = 960;
 const FEWEST_INTERRUPTS: usize = 5;
 
 pub fn read(log: &mut Log<'_>, functions: &BTreeSet<Function>) {
+    read_arp(log);
+    read_machine(log);
+    read_acs(log, functions);
+    for nic in functions.iter().filter_map(|function| function.path.first()) {
+        let folder = format!("/sys/bus/pci/devices/{nic}");
+        if let Ok(domain) = log.root.read(&format!("{folder}/iommu_group/type")) {
+            log.put(format!("pci/{nic}/iommu-domain"), domain);
+        }
+        if let Some(cpus) = interrupt_cpus(log.root, &folder) {
+            log.put(format!("pci/{nic}/interrupt-cpus"), cpus);
+        }
+    }
+}
+
+fn read_arp(log: &mut Log<'_>) {
     let root = log.root;
     let is_nic = |name: &&String| {
         root.exists(&format!("/sys/class/net/{name}/device"))
             || name.contains('.')
             || name.starts_with("bond")
     };
+    let names: Vec<&str> = Routing::SYSCTLS.into_iter().filter(|name| name.starts_with("arp_")).collect();
     let scopes = root.list("/proc/sys/net/ipv4/conf").unwrap_or_default();
     for scope in scopes.iter().filter(|name| *name == "all" || is_nic(name)) {
-        log.files(&format!("/proc/sys/net/ipv4/conf/{scope}"), &Routing::SYSCTLS[..3]);
+        log.files(&format!("/proc/sys/net/ipv4/conf/{scope}"), &names);
     }
-    let flags = root.read("/proc/cpuinfo").unwrap_or_default();
+}
+
+fn read_machine(log: &mut Log<'_>) {
+    let flags = log.root.read("/proc/cpuinfo").unwrap_or_default();
     if flags.split_whitespace().any(|flag| flag == "hypervisor") {
         log.put("machine/hypervisor".to_owned(), "yes");
     }
-    let is_loaded = |module: &&str| root.exists(&format!("/sys/module/{module}"));
+    let is_loaded = |module: &&str| log.root.exists(&format!("/sys/module/{module}"));
     if let Some(driver) = ["nvidia", "amdgpu"].into_iter().find(is_loaded) {
         log.put("machine/gpu-driver".to_owned(), driver);
     }
-    // The last bridge on a path is the root port, where ACS does no harm.
-    let switch_ports: BTreeSet<PciAddress> = functions
-        .iter()
-        .flat_map(|function| function.path.iter().rev().skip(1).rev().skip(1).copied())
-        .collect();
+}
+
+fn read_acs(log: &mut Log<'_>, functions: &BTreeSet<Function>) {
+    // A path runs from the NIC itself to the root port, where ACS does no harm.
+    let between = functions.iter().filter_map(|function| function.path.get(1..)?.split_last());
+    let switch_ports: BTreeSet<&PciAddress> = between.flat_map(|(_root_port, bridges)| bridges).collect();
     for port in switch_ports {
-        let config =
-            std::fs::read(root.locate(&format!("/sys/bus/pci/devices/{port}/config"))).unwrap_or_default();
-        if let Some(control) = acs_control(&config) {
+        let config = std::fs::read(log.root.locate(&format!("/sys/bus/pci/devices/{port}/config")));
+        if let Some(control) = acs_control(&config.unwrap_or_default()) {
             log.put(format!("pci/{port}/acs-control"), format!("{control:#06x}"));
-        }
-    }
-    for nic in functions.iter().filter_map(|function| function.path.first()) {
-        let folder = format!("/sys/bus/pci/devices/{nic}");
-        if let Ok(domain) = root.read(&format!("{folder}/iommu_group/type")) {
-            log.put(format!("pci/{nic}/iommu-domain"), domain);
-        }
-        if let Some(cpus) = interrupt_cpus(root, &folder) {
-            log.put(format!("pci/{nic}/interrupt-cpus"), cpus);
         }
     }
 }

@@ -10,9 +10,8 @@ use super::Extras;
 use super::log::Log;
 use super::pci::Function;
 use crate::rdma::{Owner, Rdma, Resource};
+use crate::sysroot::RDMA_CM;
 use crate::topology::Device;
-
-const RDMA_CM: &str = "/sys/kernel/config/rdma_cm";
 
 /// Returns its PCI function.
 pub fn read(log: &mut Log<'_>, device: &Device, rdma: Option<&mut Rdma>, extras: Extras) -> Option<Function> {

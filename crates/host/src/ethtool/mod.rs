@@ -35,8 +35,13 @@ impl Ethtool {
 
     /// In milliseconds; 0 is off.
     pub fn stall_prevention(&mut self, netdev: &str) -> io::Result<u16> {
-        codec::stall_prevention(self.0.call(netdev, &codec::stall_prevention_request())?)
-            .ok_or_else(malformed)
+        match self.0.call(netdev, &codec::stall_prevention_request()) {
+            // A driver with other tunables refuses this one as invalid.
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+                Err(io::ErrorKind::Unsupported.into())
+            }
+            reply => codec::stall_prevention(reply?).ok_or_else(malformed),
+        }
     }
 
     /// The names are read every time, since the list changes with the PFC mask and the number of queues.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Mac;
+use crate::host::Scheduling;
 use crate::text::join;
 use crate::units::{Priority, PrioritySet};
 
@@ -95,12 +96,8 @@ impl fmt::Display for Ets {
             join(self.priority_class, ","),
             join(self.bandwidth_percent, ",")
         )?;
-        let name = |algorithm: u8| {
-            let known = crate::host::Scheduling::from_name(&algorithm.to_string());
-            known.map_or(algorithm.to_string(), |scheduling| scheduling.to_string())
-        };
         if let Some(algorithms) = self.algorithm {
-            write!(f, ", {}", join(algorithms.map(name), ","))?;
+            write!(f, ", {}", join(algorithms.map(Scheduling::name_of_code), ","))?;
         }
         if self.willing { f.write_str(", willing") } else { Ok(()) }
     }

@@ -45,12 +45,6 @@ impl Link {
         Bytes(self.round_trip().0.saturating_add(self.mtu.0.saturating_mul(2)))
     }
 
-    /// The longest cable for which `headroom` is at least [`Self::least_headroom`].
-    pub fn longest_cable_metres(self, headroom: Bytes) -> f64 {
-        let spare = headroom.0.saturating_sub(self.mtu.0.saturating_mul(2));
-        spare as f64 * 8e12 / (2.0 * PICOS_PER_METRE * self.speed.0.max(1) as f64)
-    }
-
     /// The longest that a station may take to obey a pause, in quanta of 512 bit times. A speed between
     /// two standard ones counts as the higher.
     pub fn reaction_quanta(self) -> u64 {
@@ -73,7 +67,6 @@ mod tests {
     fn the_error_bound_is_the_round_trip_plus_two_frames() {
         let link = link(100, 300.0, 9100);
         assert_eq!((link.round_trip(), link.least_headroom()), (Bytes(37_500), Bytes(55_700)));
-        assert_eq!(link.longest_cable_metres(Bytes(55_700)), 300.0);
         assert_eq!(Link::with_delay(link.speed, Picos(1_500_000), link.mtu), link);
     }
 

@@ -28,8 +28,6 @@ pub struct SonicProfile {
     /// The MAC, the PHY and the way between tiles.
     pub chip: Bytes,
     pub reaction: Bytes,
-    /// Bytes of buffer for each byte on the wire.
-    pub cell_factor: f64,
     /// The headroom, not a fill level.
     pub xoff: Bytes,
     pub xon: Bytes,
@@ -75,7 +73,6 @@ impl Sonic {
             cable: bytes(cable),
             chip: bytes(chip),
             reaction: bytes(reaction),
-            cell_factor,
             xoff: bytes(xoff),
             xon: Bytes(xon),
             size: bytes(size),

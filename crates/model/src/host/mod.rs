@@ -8,6 +8,7 @@ mod port;
 mod qos;
 mod rdma;
 mod routing;
+mod stacking;
 
 use std::collections::BTreeMap;
 
@@ -57,6 +58,8 @@ pub struct System {
     pub privileged: Fact<bool>,
     /// How commands that `check` ran ended, by command line; only those that failed.
     pub failed_commands: BTreeMap<String, Fact<String>>,
+    /// Why `snapshot --hosts` got nothing from it.
+    pub collection_failure: Fact<String>,
 }
 
 settings!(System {
@@ -64,6 +67,7 @@ settings!(System {
     lldpad_running: "lldpad",
     privileged: "collected as root",
     failed_commands: "command",
+    collection_failure: "collection",
 });
 
 impl Host {

@@ -71,6 +71,22 @@ settings!(Netdev {
     counters: "",
 });
 
+impl Netdev {
+    pub fn is_vlan(&self) -> bool {
+        matches!(self.kind.value(), Some(NetdevKind::Vlan(_)))
+    }
+
+    pub fn is_bond(&self) -> bool {
+        self.kind.value() == Some(&NetdevKind::Bond)
+    }
+
+    pub(super) fn has_routable_address(&self) -> bool {
+        self.addresses
+            .keys()
+            .any(|address| !matches!(address, IpNet::V6(net) if net.addr().is_unicast_link_local()))
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NetdevKind {
     Vlan(Option<u16>),

@@ -1,7 +1,6 @@
-//! Joins an RDMA port, the netdevs under it and its PCI function into the one thing that users call a port.
+//! An RDMA port, the netdevs under it and its PCI function: the one thing that users call a port.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::{
@@ -12,7 +11,6 @@ use crate::counters::{Counter, Counters, Direction, Growth};
 use crate::fact::{Fact, Known};
 use crate::finding::Subject;
 use crate::settings::Settings;
-use crate::text::natural_order;
 use crate::units::BitRate;
 
 /// A physical port with the RDMA port on it. Parts that the evidence lacks are present but all unknown.
@@ -35,143 +33,8 @@ pub struct HostPort<'a> {
 static UNSEEN_NETDEV: LazyLock<Netdev> = LazyLock::new(Netdev::default);
 static UNSEEN_RDMA_PORT: LazyLock<RdmaPort> = LazyLock::new(RdmaPort::default);
 
-impl Host {
-    /// Every port that carries RDMA, or that the evidence treats as if it did. A bond gives one per member.
-    pub fn ports(&self) -> Vec<HostPort<'_>> {
-        let mut ports = Vec::new();
-        let mut covered = BTreeSet::new();
-        // Devices known only by name are probably the ports whose netdevs were shown.
-        let shows_netdevs = self.devices.netdevs.values().any(Netdev::has_roce_evidence);
-        let is_judged =
-            |(name, _): &(&RdmaPortName, &RdmaPort)| !(shows_netdevs && self.is_only_listed(name));
-        for (rdma_name, rdma) in self.devices.rdma_ports.iter().filter(is_judged) {
-            let stack = self.stack_under(rdma);
-            covered.extend(stack.iter().copied());
-            let (physical, uppers): (Vec<&str>, Vec<&str>) =
-                stack.into_iter().partition(|name| self.lower(name).is_empty());
-            let members = physical.iter().copied().map(Some).chain(physical.is_empty().then_some(None));
-            ports.extend(members.map(|name| HostPort::new(self, name, &uppers, Some((rdma_name, rdma)))));
-        }
-        for (name, netdev) in &self.devices.netdevs {
-            if !covered.contains(name.as_str()) && netdev.lower.is_empty() && self.may_carry_rdma(netdev) {
-                ports.push(HostPort::new(self, Some(name), &self.stacked_on(name), None));
-            }
-        }
-        let with_dcqcn = self.devices.pci.iter().filter(|(_, pci)| !pci.dcqcn.parameters.is_empty());
-        for (&address, pci) in with_dcqcn {
-            if ports.iter().all(|port| port.pci_address != Some(address)) {
-                let dcqcn = Cow::Borrowed(&pci.dcqcn);
-                ports.push(HostPort {
-                    pci_address: Some(address),
-                    pci,
-                    dcqcn,
-                    ..HostPort::new(self, None, &[], None)
-                });
-            }
-        }
-        if ports.is_empty() && !self.devices.firmware.is_empty() {
-            ports.push(HostPort::new(self, None, &[], None));
-        }
-        ports.sort_by(|a, b| natural_order(a.label(), b.label()));
-        ports
-    }
-
-    /// Whether a netdev under no known RDMA port is worth judging: someone looked at its QoS, and it may have one.
-    fn may_carry_rdma(&self, netdev: &Netdev) -> bool {
-        let unplaced_rdma = self.devices.rdma_ports.values().any(|rdma| self.stack_under(rdma).is_empty());
-        let no_map = self.devices.rdma_ports.is_empty() || unplaced_rdma;
-        let rdma_driver = netdev.driver.value().is_some_and(|driver| Vendor::from_name(driver).is_some());
-        netdev.has_roce_evidence() || no_map && (rdma_driver || !netdev.pause.readings().is_empty())
-    }
-
-    /// Whether nothing ties an RDMA port to a netdev.
-    pub fn is_unplaced(&self, name: &RdmaPortName) -> bool {
-        self.devices.rdma_ports.get(name).is_none_or(|rdma| self.stack_under(rdma).is_empty())
-    }
-
-    /// Whether the evidence has an RDMA port's name and nothing else.
-    pub fn is_only_listed(&self, name: &RdmaPortName) -> bool {
-        self.devices.rdma_ports.get(name).is_none_or(|rdma| rdma.counters.is_empty() && !rdma.has_readings())
-    }
-
-    fn has_addressed_rdma_port(&self) -> bool {
-        self.devices.rdma_ports.values().any(RdmaPort::has_routable_gid)
-    }
-
-    fn lower(&self, name: &str) -> Vec<&str> {
-        self.devices
-            .netdevs
-            .get(name)
-            .into_iter()
-            .flat_map(|netdev| netdev.lower.keys().map(String::as_str))
-            .collect()
-    }
-
-    /// The netdevs that an RDMA port's addresses are on, and all below them.
-    fn stack_under<'a>(&'a self, rdma: &'a RdmaPort) -> BTreeSet<&'a str> {
-        let named = rdma.gids.values().map(|entry| &entry.netdev).chain([&rdma.netdev]);
-        let mut pending: Vec<&str> = named.filter_map(Fact::value).map(String::as_str).collect();
-        if pending.is_empty()
-            && let Some(address) = rdma.pci_address.value()
-        {
-            let on_function =
-                self.devices.netdevs.iter().filter(|(_, netdev)| netdev.pci_address.value() == Some(address));
-            pending.extend(on_function.map(|(name, _)| name.as_str()).take(1));
-        }
-        let mut stack = BTreeSet::new();
-        while let Some(name) = pending.pop() {
-            if stack.insert(name) {
-                pending.extend(self.lower(name));
-                // A bond's RDMA device may be listed with only one of the members.
-                pending.extend(self.stacked_on(name).into_iter().filter(|upper| self.is_bond(upper)));
-            }
-        }
-        let vlans: Vec<&str> =
-            stack.iter().flat_map(|name| self.stacked_on(name)).filter(|name| self.is_vlan(name)).collect();
-        stack.extend(vlans);
-        stack
-    }
-
-    fn stacked_on(&self, name: &str) -> Vec<&str> {
-        let above = self.devices.netdevs.iter().filter(|(_, netdev)| netdev.lower.contains_key(name));
-        above.map(|(upper, _)| upper.as_str()).collect()
-    }
-
-    fn kind(&self, name: &str) -> Option<NetdevKind> {
-        self.devices.netdevs.get(name)?.kind.value().copied()
-    }
-
-    fn is_bond(&self, name: &str) -> bool {
-        self.kind(name) == Some(NetdevKind::Bond)
-    }
-
-    fn is_vlan(&self, name: &str) -> bool {
-        matches!(self.kind(name), Some(NetdevKind::Vlan(_)))
-    }
-}
-
-impl Netdev {
-    /// Whether the evidence holds its DCB settings, congestion control or per-priority counters.
-    pub fn has_roce_evidence(&self) -> bool {
-        let is_by_priority = |counter| {
-            matches!(
-                counter,
-                Counter::Bytes(..)
-                    | Counter::Packets(..)
-                    | Counter::PfcFrames(..)
-                    | Counter::PfcMicros(..)
-                    | Counter::RdmaBytes(_)
-            )
-        };
-        self.qos.has_readings()
-            || self.dcqcn.has_readings()
-            || self.peer.qos.has_readings()
-            || self.counters.names().any(is_by_priority)
-    }
-}
-
 impl<'a> HostPort<'a> {
-    fn new(
+    pub(super) fn new(
         host: &'a Host,
         name: Option<&'a str>,
         uppers: &[&'a str],
@@ -223,6 +86,36 @@ impl<'a> HostPort<'a> {
         std::iter::once(self.netdev).chain(self.uppers.iter().map(|&(_, netdev)| netdev))
     }
 
+    pub fn vlans(&self) -> impl Iterator<Item = (&'a str, &'a Netdev)> {
+        self.uppers.iter().copied().filter(|(_, upper)| upper.is_vlan())
+    }
+
+    pub fn bond(&self) -> Option<(&'a str, &'a Netdev)> {
+        self.uppers.iter().copied().find(|(_, upper)| upper.is_bond())
+    }
+
+    /// The VLAN whose MTU limits RoCE: none if the untagged interface has an address, and else the one with
+    /// the largest MTU, since the others may be for management.
+    pub fn limiting_vlan(&self) -> Option<(&'a str, &'a Netdev)> {
+        let is_untagged = |name: &String| self.vlans().all(|(vlan, _)| vlan != name);
+        let has_untagged_gid = self.rdma.gids.values().any(|entry| {
+            entry.gid.value().is_some_and(|gid| !gid.is_link_local())
+                && entry.netdev.value().is_some_and(is_untagged)
+        });
+        if has_untagged_gid || self.netdevs().any(|netdev| !netdev.is_vlan() && netdev.has_routable_address())
+        {
+            return None;
+        }
+        self.vlans().max_by_key(|(_, vlan)| vlan.mtu.value())
+    }
+
+    /// The smallest MTU on RoCE's way through the host's interfaces.
+    pub fn interface_mtu(&self) -> Option<&'a Known<u32>> {
+        let untagged = self.netdevs().filter(|netdev| !netdev.is_vlan());
+        let on_the_way = untagged.chain(self.limiting_vlan().map(|(_, vlan)| vlan));
+        on_the_way.filter_map(|netdev| netdev.mtu.known()).min_by_key(|mtu| mtu.value)
+    }
+
     pub fn vendor(&self) -> Option<Vendor> {
         let by_driver = self.netdev.driver.value().and_then(|driver| Vendor::from_name(driver));
         let by_rdma = || self.rdma.vendor.value().copied().or_else(|| Vendor::from_name(self.rdma_device()?));
@@ -238,7 +131,7 @@ impl<'a> HostPort<'a> {
         if let Some(active) = self.rdma.active_mtu.known() {
             return Some((active.value, &active.origin));
         }
-        let mtu = self.netdevs().filter_map(|netdev| netdev.mtu.known()).min_by_key(|mtu| mtu.value)?;
+        let mtu = self.interface_mtu()?;
         Some((RdmaPort::mtu_within(mtu.value), &mtu.origin))
     }
 
@@ -252,16 +145,17 @@ impl<'a> HostPort<'a> {
         let is_busy = Direction::BOTH
             .into_iter()
             .any(|way| grew(Counter::RdmaBytes(way)) || grew(Counter::RdmaPackets(way)));
+        let host_has_address = || self.host.devices.rdma_ports.values().any(RdmaPort::has_routable_gid);
         let is_spare = match self.has_address() {
             Some(true) => false,
             // Link-local GIDs are enough for RoCE, so a lone port that is up is still judged.
-            Some(false) => self.is_down() || self.host.has_addressed_rdma_port() && !self.has_pfc(),
+            Some(false) => self.is_down() || host_has_address() && !self.has_pfc(),
             None => self.is_down() && !self.netdev.has_roce_evidence(),
         };
         is_spare && !is_busy
     }
 
-    fn has_pfc(&self) -> bool {
+    pub fn has_pfc(&self) -> bool {
         self.netdev.qos.pfc.value().is_some_and(|pfc| !pfc.is_empty())
     }
 
@@ -288,9 +182,7 @@ impl<'a> HostPort<'a> {
 
     /// Whether it has an address that other hosts could use. `None` if its addresses were not listed.
     pub fn has_address(&self) -> Option<bool> {
-        let routable = |address: &ipnet::IpNet| !matches!(address, ipnet::IpNet::V6(net) if net.addr().is_unicast_link_local());
-        if self.rdma.has_routable_gid() || self.netdevs().any(|netdev| netdev.addresses.keys().any(routable))
-        {
+        if self.rdma.has_routable_gid() || self.netdevs().any(Netdev::has_routable_address) {
             return Some(true);
         }
         self.rdma.gids_complete.value().map(|_| false)

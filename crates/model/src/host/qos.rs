@@ -103,14 +103,33 @@ pub enum Scheduling {
 }
 
 impl Scheduling {
+    /// Its number in IEEE 802.1Qaz, and so in the kernel.
+    pub const fn code(self) -> u8 {
+        match self {
+            Self::Strict => 0,
+            Self::CreditBased => 1,
+            Self::Ets => 2,
+            Self::Vendor => 255,
+        }
+    }
+
+    pub fn from_code(code: u8) -> Option<Self> {
+        [Self::Strict, Self::CreditBased, Self::Ets, Self::Vendor].into_iter().find(|it| it.code() == code)
+    }
+
+    /// The name for a code, or the number itself if it has none.
+    pub fn name_of_code(code: u8) -> String {
+        Self::from_code(code).map_or_else(|| code.to_string(), |scheduling| scheduling.to_string())
+    }
+
     /// From the name that `dcb`, `mlnx_qos` or `lldptool` prints, or the kernel's number.
     pub fn from_name(name: &str) -> Option<Self> {
         match name {
-            "strict" | "0" => Some(Self::Strict),
-            "cbs" | "cb_shaper" | "1" => Some(Self::CreditBased),
-            "ets" | "2" => Some(Self::Ets),
-            "vendor" | "255" => Some(Self::Vendor),
-            _ => None,
+            "strict" => Some(Self::Strict),
+            "cbs" | "cb_shaper" => Some(Self::CreditBased),
+            "ets" => Some(Self::Ets),
+            "vendor" => Some(Self::Vendor),
+            _ => Self::from_code(name.parse().ok()?),
         }
     }
 }

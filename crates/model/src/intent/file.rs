@@ -1,68 +1,25 @@
 //! An intent as TOML.
 
-use std::ops::Range;
-
-use serde::Deserialize;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
-
 use super::{Intent, VERSION};
 use crate::host::DcqcnParameter;
 use crate::toml_file::{self, Refusal};
 
-#[derive(Deserialize)]
-struct Versioned {
-    version: Option<Spanned<i64>>,
-}
-
 impl Intent {
     /// Reads and validates.
     pub fn parse(text: &str) -> Result<Self, Refusal> {
-        // A later version has keys that we do not know, so the version is judged before them.
-        match toml_file::parse::<Versioned>(text)?.version {
-            None => {
-                return Err(Refusal::at(text, 0..0, format!("an intent starts with `version = {VERSION}`")));
-            }
-            Some(version) if *version.get_ref() != i64::from(VERSION) => {
-                let reason =
-                    format!("this release reads version {VERSION} of the intent, not {}", version.get_ref());
-                return Err(Refusal::at(text, version.span(), reason));
-            }
-            Some(_) => {}
-        }
-        let intent: Self = toml_file::parse(text)?;
-        match intent.validate() {
-            Ok(()) => Ok(intent),
-            Err(invalid) => Err(Refusal::at(text, locate(text, &invalid.key), invalid.reason)),
-        }
+        let intent: Self = toml_file::parse_versioned(text, "intent", VERSION)?;
+        let Err(invalid) = intent.validate() else { return Ok(intent) };
+        let is_alias = |name: &str, part: &str| {
+            DcqcnParameter::from_name(name).is_some_and(|known| known.name() == part)
+        };
+        let place = toml_file::locate(text, &invalid.key, is_alias).unwrap_or_default();
+        Err(Refusal::at(text, place, invalid.reason))
     }
 
     /// Text that [`Intent::parse`] reads back as the same intent.
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("an intent holds nothing that TOML cannot")
     }
-}
-
-/// Where a dotted key is, or else the nearest table around it.
-fn locate(text: &str, key: &str) -> Range<usize> {
-    let Ok(root) = DeTable::parse(text) else { return 0..0 };
-    let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
-    let mut found = &root;
-    for part in key.split('.') {
-        let inner = match found.get_ref() {
-            DeValue::Array(items) => part.parse().ok().and_then(|index: usize| items.get(index)),
-            DeValue::Table(table) => {
-                let names = |name: &str| {
-                    name == part || DcqcnParameter::from_name(name).is_some_and(|known| known.name() == part)
-                };
-                table.iter().find(|(name, _)| names(name.get_ref())).map(|(_, value)| value)
-            }
-            _ => None,
-        };
-        let Some(inner) = inner else { break };
-        found = inner;
-    }
-    found.span()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use crate::host::{HostPort, NetdevKind, PciAddress, Vendor};
+use crate::host::{HostPort, PciAddress, Vendor};
 
 /// Where a port's settings are written.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -33,10 +33,9 @@ pub enum Driver {
 
 impl From<&HostPort<'_>> for Port {
     fn from(port: &HostPort<'_>) -> Self {
-        let bond = port.uppers.iter().find(|(_, upper)| upper.kind.value() == Some(&NetdevKind::Bond));
         Self {
             netdev: port.name.map(str::to_owned),
-            bond: bond.map(|&(name, _)| name.to_owned()),
+            bond: port.bond().map(|(name, _)| name.to_owned()),
             rdma_device: port.rdma_device().map(str::to_owned),
             rdma_port: port.rdma_name.map_or(1, |name| name.port),
             pci_address: port.pci_address.map(|address| address.to_string()),
@@ -54,6 +53,11 @@ impl Port {
     pub fn label(&self) -> &str {
         let name = self.netdev.as_ref().or(self.rdma_device.as_ref()).or(self.pci_address.as_ref());
         name.map_or("the unnamed port", String::as_str)
+    }
+
+    /// The netdev whose MTU is the port's: a bond sets its members'.
+    pub fn mtu_holder(&self) -> &str {
+        self.bond.as_deref().unwrap_or(self.label())
     }
 
     /// Whether the two keep this setting in one place, as a bond's members do their RDMA settings.

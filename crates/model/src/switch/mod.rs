@@ -108,10 +108,6 @@ impl Switch {
         &mut self.ports[index]
     }
 
-    pub fn channel_of(&self, port: &SwitchPort) -> Option<&Channel> {
-        self.channels.get(port.channel.value()?)
-    }
-
     pub fn members<'a>(&'a self, channel: &'a str) -> impl Iterator<Item = &'a SwitchPort> {
         self.ports.iter().filter(move |port| port.channel.value().is_some_and(|name| name == channel))
     }

@@ -76,13 +76,6 @@ impl TopologyFile {
         });
         Ok(Self { links: links.collect::<Result<_, _>>()?, is_switch })
     }
-
-    /// The rates of switch ports, which the ECN maps must cover.
-    pub fn switch_port_rates(&self) -> std::collections::BTreeSet<u64> {
-        let at_switches =
-            self.links.iter().filter(|link| link.ends.iter().any(|&end| self.is_switch[end as usize]));
-        at_switches.map(|link| link.rate).collect()
-    }
 }
 
 impl FlowFile {

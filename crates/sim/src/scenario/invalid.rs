@@ -1,5 +1,4 @@
-use rocectl_model::toml_file::Refusal;
-use toml::de::{DeTable, DeValue};
+use rocectl_model::toml_file::{self, Refusal};
 
 /// Why a scenario cannot be run.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -16,18 +15,7 @@ impl Invalid {
         let name =
             self.key.split('.').filter(|part| part.parse::<usize>().is_err()).collect::<Vec<_>>().join(".");
         let reason = format!("{name}: {}", self.reason);
-        let Ok(root) = DeTable::parse(text) else { return Refusal::new(reason) };
-        let root = DeValue::Table(root.into_inner());
-        let (mut value, mut span) = (&root, None);
-        for part in self.key.split('.') {
-            let Some(inner) =
-                part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index))
-            else {
-                break;
-            };
-            (value, span) = (inner.get_ref(), Some(inner.span()));
-        }
-        match span {
+        match toml_file::locate(text, &self.key, |_, _| false) {
             Some(span) => Refusal::at(text, span, reason),
             None => Refusal::new(reason),
         }

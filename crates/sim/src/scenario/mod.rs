@@ -59,22 +59,7 @@ impl Scenario {
     }
 
     pub fn from_toml(text: &str) -> Result<Self, Refusal> {
-        // The version is read first, since a newer file's keys would otherwise be called misspelt.
-        #[derive(Deserialize)]
-        struct Header {
-            version: Option<toml::Spanned<u32>>,
-        }
-        match toml_file::parse::<Header>(text)?.version {
-            None => Err(Refusal::new(format!("a scenario starts with `version = {VERSION}`"))),
-            Some(version) if *version.get_ref() != VERSION => {
-                let reason = format!(
-                    "this is a version {} scenario, and this rocectl reads version {VERSION}",
-                    version.get_ref()
-                );
-                Err(Refusal::at(text, version.span(), reason))
-            }
-            Some(_) => toml_file::parse(text),
-        }
+        toml_file::parse_versioned(text, "scenario", VERSION)
     }
 
     pub fn to_toml(&self) -> Result<String, toml::ser::Error> {

@@ -37,7 +37,7 @@ fn impossible_scenarios_get_their_line_and_reason() {
         ),
         (format!("{START}[[workload]]\nkind = 'incast'"), "line 5: workload.size: this key is needed"),
         (START.replace("= 4", "= 4000000000"), "line 4: topology.hosts: 4000000000 is outside"),
-        (START.replace("= 1", "= 2\nnovelty = 1"), "line 1: this is a version 2 scenario"),
+        (START.replace("= 1", "= 2\nnovelty = 1"), "line 1: this release reads version 1 of the scenario"),
         (START.to_owned(), "workload: there are no flows"),
         (
             format!("version = 1\ntopology = {{ kind = 'rail', servers = 2, rails = 2 }}\n{INCAST}"),

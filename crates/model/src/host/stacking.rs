@@ -1,0 +1,144 @@
+//! Finds a host's ports, by following each RDMA port through VLANs and bonds down to physical netdevs.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use super::{Host, HostPort, Netdev, RdmaPort, RdmaPortName, Vendor};
+use crate::counters::Counter;
+use crate::fact::Fact;
+use crate::settings::Settings;
+use crate::text::natural_order;
+
+impl Host {
+    /// Every port that carries RDMA, or that the evidence treats as if it did. A bond gives one per member.
+    pub fn ports(&self) -> Vec<HostPort<'_>> {
+        let mut ports = Vec::new();
+        let mut covered = BTreeSet::new();
+        // Devices known only by name are probably the ports whose netdevs were shown.
+        let shows_netdevs = self.devices.netdevs.values().any(Netdev::has_roce_evidence);
+        let is_judged =
+            |(name, _): &(&RdmaPortName, &RdmaPort)| !(shows_netdevs && self.is_only_listed(name));
+        for (rdma_name, rdma) in self.devices.rdma_ports.iter().filter(is_judged) {
+            let stack = self.stack_under(rdma);
+            covered.extend(stack.iter().copied());
+            let (physical, uppers): (Vec<&str>, Vec<&str>) =
+                stack.into_iter().partition(|name| self.lower(name).is_empty());
+            let members = physical.iter().copied().map(Some).chain(physical.is_empty().then_some(None));
+            ports.extend(members.map(|name| HostPort::new(self, name, &uppers, Some((rdma_name, rdma)))));
+        }
+        let lacks_map = self.lacks_netdev_map();
+        for (name, netdev) in &self.devices.netdevs {
+            let may_carry_rdma = || netdev.has_roce_evidence() || lacks_map && netdev.hints_at_rdma();
+            if !covered.contains(name.as_str()) && netdev.lower.is_empty() && may_carry_rdma() {
+                ports.push(HostPort::new(self, Some(name), &self.stacked_on(name), None));
+            }
+        }
+        let with_dcqcn = self.devices.pci.iter().filter(|(_, pci)| !pci.dcqcn.parameters.is_empty());
+        for (&address, pci) in with_dcqcn {
+            if ports.iter().all(|port| port.pci_address != Some(address)) {
+                let dcqcn = Cow::Borrowed(&pci.dcqcn);
+                ports.push(HostPort {
+                    pci_address: Some(address),
+                    pci,
+                    dcqcn,
+                    ..HostPort::new(self, None, &[], None)
+                });
+            }
+        }
+        if ports.is_empty() && !self.devices.firmware.is_empty() {
+            ports.push(HostPort::new(self, None, &[], None));
+        }
+        ports.sort_by(|a, b| natural_order(a.label(), b.label()));
+        ports
+    }
+
+    /// Whether a netdev under no known RDMA port may still have one.
+    fn lacks_netdev_map(&self) -> bool {
+        let rdma_ports = &self.devices.rdma_ports;
+        rdma_ports.is_empty() || rdma_ports.values().any(|rdma| self.stack_under(rdma).is_empty())
+    }
+
+    /// Whether nothing ties an RDMA port to a netdev.
+    pub fn is_unplaced(&self, name: &RdmaPortName) -> bool {
+        self.devices.rdma_ports.get(name).is_none_or(|rdma| self.stack_under(rdma).is_empty())
+    }
+
+    /// Whether the evidence has an RDMA port's name and nothing else.
+    pub fn is_only_listed(&self, name: &RdmaPortName) -> bool {
+        self.devices.rdma_ports.get(name).is_none_or(|rdma| rdma.counters.is_empty() && !rdma.has_readings())
+    }
+
+    fn lower(&self, name: &str) -> Vec<&str> {
+        self.devices
+            .netdevs
+            .get(name)
+            .into_iter()
+            .flat_map(|netdev| netdev.lower.keys().map(String::as_str))
+            .collect()
+    }
+
+    /// The netdevs that an RDMA port's addresses are on, and all below them.
+    fn stack_under<'a>(&'a self, rdma: &'a RdmaPort) -> BTreeSet<&'a str> {
+        let named = rdma.gids.values().map(|entry| &entry.netdev).chain([&rdma.netdev]);
+        let mut pending: Vec<&str> = named.filter_map(Fact::value).map(String::as_str).collect();
+        if pending.is_empty()
+            && let Some(address) = rdma.pci_address.value()
+        {
+            let on_function =
+                self.devices.netdevs.iter().filter(|(_, netdev)| netdev.pci_address.value() == Some(address));
+            pending.extend(on_function.map(|(name, _)| name.as_str()).take(1));
+        }
+        let mut stack = BTreeSet::new();
+        while let Some(name) = pending.pop() {
+            if stack.insert(name) {
+                pending.extend(self.lower(name));
+                // A bond's RDMA device may be listed with only one of the members.
+                pending.extend(
+                    self.stacked_on(name).into_iter().filter(|upper| self.is(upper, Netdev::is_bond)),
+                );
+            }
+        }
+        let vlans: Vec<&str> = stack
+            .iter()
+            .flat_map(|name| self.stacked_on(name))
+            .filter(|name| self.is(name, Netdev::is_vlan))
+            .collect();
+        stack.extend(vlans);
+        stack
+    }
+
+    fn stacked_on(&self, name: &str) -> Vec<&str> {
+        let above = self.devices.netdevs.iter().filter(|(_, netdev)| netdev.lower.contains_key(name));
+        above.map(|(upper, _)| upper.as_str()).collect()
+    }
+
+    fn is(&self, name: &str, test: fn(&Netdev) -> bool) -> bool {
+        self.devices.netdevs.get(name).is_some_and(test)
+    }
+}
+
+impl Netdev {
+    /// Whether its driver has RDMA, or someone looked at its flow control.
+    fn hints_at_rdma(&self) -> bool {
+        self.driver.value().is_some_and(|driver| Vendor::from_name(driver).is_some())
+            || !self.pause.readings().is_empty()
+    }
+
+    /// Whether the evidence holds its DCB settings, congestion control or per-priority counters.
+    pub fn has_roce_evidence(&self) -> bool {
+        let is_by_priority = |counter| {
+            matches!(
+                counter,
+                Counter::Bytes(..)
+                    | Counter::Packets(..)
+                    | Counter::PfcFrames(..)
+                    | Counter::PfcMicros(..)
+                    | Counter::RdmaBytes(_)
+            )
+        };
+        self.qos.has_readings()
+            || self.dcqcn.has_readings()
+            || self.peer.qos.has_readings()
+            || self.counters.names().any(is_by_priority)
+    }
+}
