@@ -124,6 +124,29 @@ fn a_bad_link_explains_its_loss() {
 }
 
 #[test]
+fn one_flap_is_an_error_only_beside_loss() {
+    let flap = ("link_down_events_phy", 1);
+    expect(&[TRAFFIC, &[flap]], "warning link-flapping");
+    expect(&[TRAFFIC, &[flap, ("local_ack_timeout_err", 400)]], "error link-flapping");
+}
+
+#[test]
+fn an_undated_link_drop_is_a_suspect_until_it_repeats_or_is_dated() {
+    let retry = "a1:7:9 [0] transport/net_ib.cc:2 NCCL WARN NET/IB: Got completion from peer 192.0.2.2<4> with error 12, opcode 0, len 0, vendor err 129\n";
+    let report = |stamp: &str, kernel: &str, times| {
+        let drops = format!("[{kernel}] mlx5_core 0000:18:00.0 eth1: Link down\n").repeat(times);
+        check_text(&format!("{stamp}{retry}r@a1:~# dmesg\n{drops}"))
+    };
+    let once = report("", "9120.1", 1);
+    assert_eq!(rules(&once), ["error peer-unreachable"]);
+    assert!(once["findings"][0]["message"].as_str().unwrap().contains("link of a1 eth1 went down"));
+    assert_eq!(rules(&report("", "9120.1", 3)), ["error link-went-down"]);
+    let failed_at = "[2026-03-11 10:00:05] ";
+    assert_eq!(rules(&report(failed_at, "Wed Mar 11 09:59:40 2026", 1)), ["error link-went-down"]);
+    assert!(!report(failed_at, "Mon Feb  2 09:59:40 2026", 1)["findings"].to_string().contains("Link down"));
+}
+
+#[test]
 fn traffic_in_the_wrong_priority_is_told_from_tcp() {
     for way in ["rx", "tx"] {
         let (lossless, lossy) = (format!("{way}_prio3_bytes"), format!("{way}_prio0_bytes"));

@@ -147,10 +147,28 @@ fn one_hosts_wrong_tos_is_not_held_against_the_switches() {
 }
 
 #[test]
-fn a_switch_that_was_not_seen_is_named() {
+fn a_switch_on_the_path_that_was_not_seen_leaves_the_report_incomplete() {
     let report = Copy::new().remove(&["spine-1.cfg"]).check(&[]);
     assert_eq!(findings(&report), [""; 0]);
     assert_eq!(report["not_seen"][0], "1 neighbouring switch (spine-1) was not seen");
+    assert_eq!(
+        (report["verdict"].as_str(), subjects(&report["undecided"][0])),
+        (Some("incomplete"), vec!["spine-1".to_owned()])
+    );
+    let one_leaf = ["spine-1.cfg", "spine-2.cfg", "leaf-2.yaml", "gpu-3.txt", "gpu-4.txt"];
+    assert_eq!(Copy::new().remove(&one_leaf).check(&[])["verdict"], "ok");
+}
+
+#[test]
+fn a_small_mtu_at_both_ends_of_a_link_is_raised_at_both() {
+    let fabric = Copy::new().replace("spine-2.cfg", "leaf-1\n   mtu 9214", "leaf-1\n   mtu 1500").replace(
+        "leaf-1.json",
+        "etp32\",\n      \"mtu\": \"9216",
+        "etp32\",\n      \"mtu\": \"1500",
+    );
+    let report = fabric.check(&[]);
+    assert_eq!(findings(&report), ["error link-mtu-mismatch leaf-1:Ethernet124 spine-2:Ethernet1/1"]);
+    assert_eq!(report["findings"][0]["fix"].as_str().unwrap().matches(" 9000").count(), 2, "{report:#}");
 }
 
 /// Four leaves like the example's Cumulus one, under two spines like it.

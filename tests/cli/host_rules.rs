@@ -193,3 +193,86 @@ fn a_change_between_readings_is_reported_and_the_later_one_judged() {
     );
     assert_eq!(report["findings"][1]["rule"], "readings-conflict");
 }
+
+fn fix(report: &Value) -> &str {
+    report["findings"][0]["fix"].as_str().unwrap()
+}
+
+fn vlan(name: &str, mtu: u32) -> String {
+    format!(
+        "$ ip -d link show {name}\n5: {name}@ens1np0: <UP> mtu {mtu} state UP\n    vlan protocol 802.1Q id 100 <REORDER_HDR>\n"
+    )
+}
+
+#[test]
+fn a_warning_hides_no_error() {
+    expect(
+        &[("prio:4 dscp:39,", "prio:4 dscp:8,39,"), ("tclass=106", "tclass=162")],
+        "",
+        &["error roce-not-lossless", "warning dscp-two-priorities"],
+    );
+}
+
+#[test]
+fn a_right_tos_in_a_wrong_map_is_fixed_in_the_map() {
+    let remapped = expect(&[("prio:3 dscp:31", "prio:2 dscp:31")], "", &["error roce-not-lossless"]);
+    assert!(
+        fix(&remapped).contains("--dscp2prio set,26,3") && !fix(&remapped).contains("echo"),
+        "{remapped:#}"
+    );
+    let pcp = [("state: dscp", "state: pcp"), ("dscp2prio mapping:\n", ""), (TCLASS, "")];
+    let tagged = vlan("rdma", 9000) + "      egress-qos-map { 2:4 }\n$ cma_roce_tos -d mlx5_0\n106\n";
+    let report = expect(&pcp, &tagged, &["error roce-not-lossless"]);
+    assert!(fix(&report).contains("ip link set dev rdma type vlan egress-qos-map 2:3"), "{report:#}");
+}
+
+#[test]
+fn only_the_vlan_that_roce_may_use_limits_its_mtu() {
+    let unread = ("active_mtu:\t\t4096 (5)", "");
+    expect(&[unread], &vlan("mgmt", 1500), &[]);
+    let tagged_only = [unread, ("    inet 198.18.1.1/24 scope global ens1np0\n", "")];
+    expect(&tagged_only, &(vlan("mgmt", 1500) + &vlan("rdma", 9000)), &[]);
+    let report = expect(&tagged_only, &vlan("rdma", 1500), &["warning roce-mtu-low"]);
+    assert!(fix(&report).ends_with(":\n  ip link set dev rdma mtu 4200"), "{report:#}");
+}
+
+const PFC_3_AND_4: [(&str, &str); 2] = [
+    (PFC_3, "enabled     0   0   0   1   1   0   0   0"),
+    ("buffer      0   0   0   1   0", "buffer      0   0   0   1   1"),
+];
+
+#[test]
+fn fixes_keep_the_other_lossless_class_and_the_cnps_queue() {
+    let no_share = [("bw: 80%", "bw: 0%"), ("bw: 20%", "bw: 100%"), ("roce_np/cnp_dscp:48", "")];
+    let report = expect(&[&no_share[..], &PFC_3_AND_4].concat(), "", &["warning ets-no-share"]);
+    let expected = "--prio_tc 0,0,0,1,2,0,3,0 --tsa ets,ets,ets,strict,strict,strict,strict,strict --tcbw 20,40,40,0,0,0,0,0";
+    assert!(fix(&report).ends_with(expected), "{report:#}");
+    let firmware = [PFC_3_AND_4[0], PFC_3_AND_4[1], ("OS controlled", "Firmware controlled")];
+    let report = expect(&firmware, "$ systemctl is-active lldpad\nactive\n", &["warning dcbx-two-owners"]);
+    assert!(fix(&report).ends_with("--pfc 0,0,0,1,1,0,0,0"), "{report:#}");
+}
+
+#[test]
+fn pfc_on_the_cnps_priority_does_not_put_roce_there() {
+    let edits = [
+        (PFC_3, "enabled     0   0   0   1   0   0   1   0"),
+        ("buffer      0   0   0   1   0   0   0", "buffer      0   0   0   1   0   0   1"),
+        (TCLASS, ""),
+    ];
+    expect(&edits, "", &[]);
+}
+
+#[test]
+fn cnps_with_the_usual_dscp_are_moved_by_the_map() {
+    let report = expect(&[("prio:6 dscp:55", "prio:3 dscp:55")], "", &["warning cnp-shares-queue"]);
+    assert!(fix(&report).ends_with(":\n  mlnx_qos -i ens1np0 --dscp2prio set,48,6"), "{report:#}");
+}
+
+#[test]
+fn a_spare_port_of_an_infiniband_host_is_no_error() {
+    let port = |name, state| {
+        format!("hca_id:\t{name}\n\t\t\tstate:\t\t\t{state}\n\t\t\tlink_layer:\t\tInfiniBand\n")
+    };
+    let report = check_text(&(port("mlx5_0", "PORT_ACTIVE (4)") + &port("mlx5_1", "PORT_DOWN (1)")));
+    assert_eq!(problems(&report), ["warning link-type-infiniband"], "{report:#}");
+}

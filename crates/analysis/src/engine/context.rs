@@ -1,5 +1,5 @@
 use rocectl_model::capture::Flow;
-use rocectl_model::host::HostPort;
+use rocectl_model::host::{Host, HostPort};
 use rocectl_model::intent::Intent;
 use rocectl_model::{Dscp, Fabric};
 
@@ -58,6 +58,11 @@ impl<'a> Context<'a> {
     /// The intent, if it covers this port.
     pub fn intent_for(&self, port: &HostPort<'_>) -> Option<&'a Intent> {
         self.options.intent.as_ref().filter(|intent| intent.scope.covers_nic(port))
+    }
+
+    /// Each host's ports, for the hosts that have some.
+    pub fn ports_by_host(&self) -> impl Iterator<Item = (&'a Host, &[HostPort<'a>])> {
+        self.ports.chunk_by(|a, b| std::ptr::eq(a.host, b.host)).map(|ports| (ports[0].host, ports))
     }
 
     /// The host ports that may carry RoCE.

@@ -1,6 +1,7 @@
 //! Runs the rules and folds their verdicts into a report.
 
 mod context;
+mod fix_list;
 mod recorder;
 mod report;
 mod rule;

@@ -2,22 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use rocectl_model::{Finding, Severity, Subject};
 
+use super::fix_list::FixList;
 use super::report::OpenQuestion;
-use super::rule::{Fault, Outcome, Verdict};
+use super::rule::{Coverage, Fault, Outcome, Rule, Verdict};
 
 /// Evidence is quoted for this many subjects of a finding.
 const QUOTED_SUBJECTS: usize = 3;
 
-#[derive(Default)]
 pub struct Recorder {
+    rule: &'static str,
+    coverage: Coverage,
     passed: usize,
     faults: BTreeMap<(Severity, String), Folded>,
-    undecided: BTreeMap<String, (Vec<Subject>, Lines)>,
-    /// Subjects on which another finding already explains this rule's.
-    explained: HashSet<Subject>,
+    undecided: BTreeMap<String, (Vec<Subject>, FixList)>,
+    /// The worst finding on each subject among the rules that explain this one.
+    explained: HashMap<Subject, Severity>,
     causes: Vec<&'static str>,
 }
 
@@ -25,12 +27,30 @@ struct Folded {
     first: Fault,
     count: usize,
     subjects: Vec<Subject>,
-    fix: Lines,
+    fix: FixList,
 }
 
 impl Recorder {
-    pub(super) fn new(explained: HashSet<Subject>, causes: Vec<&'static str>) -> Self {
-        Self { explained, causes, ..Self::default() }
+    /// `earlier` is what the rules before this one found.
+    pub(super) fn new(rule: &Rule, earlier: &[Finding]) -> Self {
+        let of_rule = |id: &'static str| earlier.iter().filter(move |finding| finding.rule == id);
+        let mut explained: HashMap<Subject, Severity> = HashMap::default();
+        for cause in rule.explained_by.iter().flat_map(|id| of_rule(id)) {
+            for subject in &cause.subjects {
+                let worst = explained.entry(subject.clone()).or_insert(cause.severity);
+                *worst = cause.severity.max(*worst);
+            }
+        }
+        let found_error = |id: &&'static str| of_rule(id).any(|finding| finding.severity == Severity::Error);
+        Self {
+            rule: rule.id,
+            coverage: rule.coverage,
+            passed: 0,
+            faults: BTreeMap::new(),
+            undecided: BTreeMap::new(),
+            explained,
+            causes: rule.explained_by.iter().copied().filter(found_error).collect(),
+        }
     }
 
     /// The rules in `explained_by` that found an error on any subject. A job fails on other hosts than the faulty one.
@@ -50,32 +70,39 @@ impl Recorder {
             Ok(Verdict::Fault(fault)) => self.add_fault(subjects(), fault),
             Err(undecided) => {
                 let subjects = subjects();
-                if !self.is_explained(&subjects) {
+                // Only an error may hide a question that would make the report incomplete.
+                let weight =
+                    if self.coverage == Coverage::Essential { Severity::Error } else { Severity::Warning };
+                if !self.is_explained(&subjects, weight) {
                     let (all, next) = self.undecided.entry(undecided.reason).or_default();
                     all.extend(subjects);
-                    next.merge(undecided.next.lines());
+                    next.add(&Vec::from_iter(undecided.next.lines()), None);
                 }
             }
         }
     }
 
-    fn is_explained(&self, subjects: &[Subject]) -> bool {
-        !subjects.is_empty() && subjects.iter().all(|subject| self.explained.contains(subject))
+    /// A note explains nothing, and a warning never hides an error: that would change the verdict.
+    fn is_explained(&self, subjects: &[Subject], severity: Severity) -> bool {
+        let least = severity.max(Severity::Warning);
+        !subjects.is_empty() && subjects.iter().all(|subject| self.explained.get(subject) >= Some(&least))
     }
 
     fn add_fault(&mut self, subjects: Vec<Subject>, fault: Fault) {
-        if self.is_explained(&subjects) {
+        if self.is_explained(&subjects, fault.severity) {
             return;
         }
         let folded = self.faults.entry((fault.severity, fault.cause.clone())).or_insert_with(|| Folded {
             first: Fault { evidence: Vec::new(), ..fault.clone() },
             count: 0,
             subjects: Vec::new(),
-            fix: Lines::default(),
+            fix: FixList::default(),
         });
         folded.count += 1;
+        let device = subjects.first().map(|first| first.device.as_str());
+        let device = device.filter(|&device| subjects.iter().all(|subject| subject.device == device));
+        folded.fix.add(&Vec::from_iter(fault.fix.iter().map(String::as_str)), device);
         folded.subjects.extend(subjects);
-        folded.fix.merge(fault.fix.iter().map(String::as_str));
         if folded.count <= QUOTED_SUBJECTS {
             for quote in fault.evidence {
                 if !folded.first.evidence.contains(&quote) {
@@ -85,7 +112,8 @@ impl Recorder {
         }
     }
 
-    pub(super) fn finish(self, rule: &str) -> (usize, Vec<Finding>, Vec<OpenQuestion>) {
+    pub(super) fn finish(self) -> (usize, Vec<Finding>, Vec<OpenQuestion>) {
+        let rule = self.rule;
         let finding = |Folded { first, count, subjects, fix }| {
             let message = match subjects.first() {
                 _ if first.detail.is_empty() => first.cause,
@@ -98,15 +126,15 @@ impl Recorder {
                 severity,
                 subjects: sorted(subjects),
                 message,
-                fix: fix.join(),
+                fix: fix.into_text(),
                 evidence,
             }
         };
-        let question = |(reason, (subjects, next)): (String, (Vec<Subject>, Lines))| OpenQuestion {
+        let question = |(reason, (subjects, next)): (String, (Vec<Subject>, FixList))| OpenQuestion {
             rule: rule.to_owned(),
             subjects: sorted(subjects),
             reason,
-            next: next.join(),
+            next: next.into_text(),
         };
         (
             self.passed,
@@ -122,62 +150,20 @@ fn sorted(mut subjects: Vec<Subject>) -> Vec<Subject> {
     subjects
 }
 
-/// The distinct lines of many subjects' fixes. Each command stays under the advice that it followed.
-#[derive(Default)]
-struct Lines {
-    sections: Vec<Vec<String>>,
-    section_of: foldhash::HashMap<String, usize>,
-}
-
-impl Lines {
-    fn merge<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
-        let mut section = None;
-        // A stanza of switch configuration repeats its inner lines under each heading.
-        let mut in_new_stanza = false;
-        for line in lines {
-            let is_command = line.starts_with("  ");
-            let is_inner = line.starts_with("   ");
-            let seen = self.section_of.get(line).copied();
-            if !is_inner {
-                in_new_stanza = is_command && seen.is_none();
-            }
-            match (seen, section) {
-                (_, Some(index)) if is_inner && in_new_stanza => self.push(index, line),
-                (Some(index), _) => section = Some(index),
-                (None, Some(index)) if is_command => self.push(index, line),
-                (None, _) => {
-                    self.sections.push(Vec::new());
-                    section = Some(self.sections.len() - 1);
-                    self.push(self.sections.len() - 1, line);
-                }
-            }
-        }
-    }
-
-    fn push(&mut self, section: usize, line: &str) {
-        self.sections[section].push(line.to_owned());
-        self.section_of.insert(line.to_owned(), section);
-    }
-
-    fn join(self) -> String {
-        self.sections.concat().join("\n")
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn one_cause_on_many_ports_is_one_finding_with_every_command() {
-        let mut recorder = Recorder::default();
+        let mut recorder = Recorder::new(crate::rules::find("pfc-off").unwrap(), &[]);
         for port in ["eth10", "eth2"] {
             let fault = Fault::error("PFC is off.").detail(format!("Since {port}.")).advise("Turn it on:");
             let fault = fault.command(format!("interface {port}\n  pfc on")).advise("Then test.");
             recorder.record(Subject::port("gpu-1", port), fault.into());
         }
         recorder.record(Subject::port("gpu-1", "eth3"), Ok(Verdict::Pass));
-        let (passed, findings, _) = recorder.finish("pfc-off");
+        let (passed, findings, _) = recorder.finish();
         assert_eq!((passed, findings.len()), (1, 1));
         assert_eq!(findings[0].message, "PFC is off. On gpu-1 eth10: Since eth10.");
         assert_eq!(findings[0].subjects, [Subject::port("gpu-1", "eth2"), Subject::port("gpu-1", "eth10")]);

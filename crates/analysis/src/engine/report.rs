@@ -1,6 +1,5 @@
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
 use rocectl_model::{Fabric, Finding, Severity, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -65,25 +64,11 @@ pub fn run<'r>(context: &Context<'_>, rules: impl Iterator<Item = &'r Rule>) -> 
         established: scope::established(context),
         not_seen: scope::limits(context),
     };
-    let mut findings_of: HashMap<&str, std::ops::Range<usize>> = HashMap::default();
     for rule in rules {
-        let causes = rule
-            .explained_by
-            .iter()
-            .filter_map(|id| findings_of.get(id))
-            .flat_map(|range| &report.findings[range.clone()]);
-        let explained: HashSet<Subject> = causes
-            .filter(|cause| cause.severity > Severity::Info)
-            .flat_map(|cause| cause.subjects.clone())
-            .collect();
-        let found_error = |id: &&str| {
-            report.findings.iter().any(|finding| finding.rule == *id && finding.severity == Severity::Error)
-        };
-        let recorder =
-            Recorder::new(explained, rule.explained_by.iter().copied().filter(found_error).collect());
-        let (passed, findings, questions) = judge(rule, context, recorder).finish(rule.id);
+        let mut recorder = Recorder::new(rule, &report.findings);
+        judge(rule, context, &mut recorder);
+        let (passed, findings, questions) = recorder.finish();
         report.passed += passed;
-        findings_of.insert(rule.id, report.findings.len()..report.findings.len() + findings.len());
         report.findings.extend(findings);
         match rule.coverage {
             Coverage::Essential => report.undecided.extend(questions),
@@ -99,14 +84,13 @@ pub fn run<'r>(context: &Context<'_>, rules: impl Iterator<Item = &'r Rule>) -> 
     report
 }
 
-fn judge(rule: &Rule, context: &Context<'_>, mut recorder: Recorder) -> Recorder {
+fn judge(rule: &Rule, context: &Context<'_>, recorder: &mut Recorder) {
     match rule.check {
-        Check::Fabric(check) => check(context, &mut recorder),
+        Check::Fabric(check) => check(context, recorder),
         Check::Port(check) => {
             for port in context.roce_ports() {
                 recorder.record_with(|| vec![port.subject()], check(context, port));
             }
         }
     }
-    recorder
 }

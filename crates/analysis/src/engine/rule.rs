@@ -1,4 +1,5 @@
 use rocectl_model::host::HostPort;
+use rocectl_model::text::printable;
 use rocectl_model::{Evidence, Fact, Gap, Known, Origin, Severity};
 
 use super::{Context, Recorder};
@@ -13,7 +14,7 @@ pub struct Rule {
     pub manual: &'static str,
     pub stage: Stage,
     pub coverage: Coverage,
-    /// Rules whose finding on the same subject already says what this one would.
+    /// Rules whose finding on the same subject, if it is as severe, already says what this one would.
     pub explained_by: &'static [&'static str],
     pub check: Check,
 }
@@ -101,9 +102,10 @@ impl Fault {
         self
     }
 
+    /// Adds one line. A name from the input cannot break out of it and pose as a command.
     #[must_use]
-    pub fn advise(mut self, advice: impl Into<String>) -> Self {
-        self.fix.push(advice.into());
+    pub fn advise(mut self, advice: impl AsRef<str>) -> Self {
+        self.fix.push(printable(advice.as_ref()).into_owned());
         self
     }
 

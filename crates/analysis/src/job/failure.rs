@@ -1,5 +1,6 @@
 //! How a job failed, and which hosts each failure may be about.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use foldhash::HashMap;
@@ -65,14 +66,14 @@ pub fn status_phrase(status: u8, vendor_error: Option<u32>) -> String {
 /// The failures of one kind in the whole job.
 pub struct Failures<'a> {
     by_host: HashMap<&'a str, Failure<'a>>,
-    by_peer: HashMap<IpAddr, Failure<'a>>,
+    by_peer: BTreeMap<IpAddr, Failure<'a>>,
     /// One that does not say who its peer was.
     unplaced: Option<Failure<'a>>,
 }
 
 impl<'a> Failures<'a> {
     pub fn of(context: &Context<'a>, is_wanted: impl Fn(&Sign) -> bool) -> Self {
-        let mut failures = Self { by_host: HashMap::default(), by_peer: HashMap::default(), unplaced: None };
+        let mut failures = Self { by_host: HashMap::default(), by_peer: BTreeMap::new(), unplaced: None };
         for host in &context.fabric.hosts {
             for (sign, origin) in host.job.signs().filter(|(sign, _)| is_wanted(sign)) {
                 let failure = Failure { sign, origin };
@@ -106,9 +107,13 @@ impl<'a> Failures<'a> {
         let mut known = addresses::of_host(host).peekable();
         let has_no_address = known.peek().is_none();
         let as_peer = || known.find_map(|address| self.by_peer.get(&address));
-        let as_stranger = || self.by_peer.iter().filter(|_| has_no_address).min_by_key(|(peer, _)| **peer);
-        let failure = self.by_host.get(host.name.as_str()).or_else(as_peer).or(self.unplaced.as_ref());
-        failure.or_else(|| as_stranger().map(|(_, failure)| failure)).copied()
+        let as_stranger = || self.by_peer.values().next().filter(|_| has_no_address);
+        self.by_host
+            .get(host.name.as_str())
+            .or_else(as_peer)
+            .or(self.unplaced.as_ref())
+            .or_else(as_stranger)
+            .copied()
     }
 }
 

@@ -1,14 +1,14 @@
 //! Which GID a job uses on a port.
 
 use rocectl_model::Origin;
-use rocectl_model::host::{Gid, GidEntry, HostPort, RoceVersion};
+use rocectl_model::host::{Gid, GidEntry, Host, HostPort, RoceVersion};
 use rocectl_model::job::{Library, Version};
 
 use super::{assign, selection};
 use crate::engine::Fault;
 
 /// From this version on, NCCL finds a RoCE v2 GID for each device by itself.
-pub const NCCL_CHOOSES: Version = Version(2, 21);
+const NCCL_CHOOSES: Version = Version(2, 21);
 
 #[derive(Debug, Clone, Copy)]
 pub struct GidChoice<'a> {
@@ -107,10 +107,20 @@ pub fn common_best<'p, 'a: 'p>(ports: impl Iterator<Item = &'p HostPort<'a>>) ->
     indices.next().filter(|&first| indices.all(|index| index == first))
 }
 
+/// Whether its NCCL is one that takes index 0 unless it is told otherwise.
+pub fn has_old_nccl(host: &Host) -> bool {
+    host.job.nccl_version().is_some_and(|(version, _)| version < NCCL_CHOOSES)
+}
+
+/// Whose GID index a log's failure is about. perftest is the one that leaves no other trace.
+pub fn library_in_use(host: &Host) -> Library {
+    Library::ALL.into_iter().find(|&library| host.job.uses(library).is_some()).unwrap_or(Library::Perftest)
+}
+
 /// How to get the right GID everywhere. `common` is from [`common_best`].
-pub fn advise(fault: Fault, library: Library, version: Option<Version>, common: Option<u32>) -> Fault {
+pub fn advise(fault: Fault, host: &Host, library: Library, common: Option<u32>) -> Fault {
     let variable = library.gid_variable();
-    let is_old_nccl = library == Library::Nccl && version.is_some_and(|version| version < NCCL_CHOOSES);
+    let is_old_nccl = library == Library::Nccl && has_old_nccl(host);
     match (library, common) {
         (Library::Perftest, Some(index)) => fault.advise("Choose the RoCE v2 GID:").command(assign(variable, index)),
         (Library::Perftest, None) => fault.advise("Give each end the index of its own RoCE v2 GID with -x:").command("show_gids"),

@@ -3,22 +3,15 @@
 pub mod addresses;
 pub mod failure;
 pub mod gids;
+pub mod links;
 pub mod ranking;
 pub mod selection;
 
 use rocectl_model::Origin;
-use rocectl_model::host::{Host, HostPort};
 use rocectl_model::job::Sign;
 use rocectl_model::text::shell_word;
 
 use crate::engine::Context;
-
-/// Each host's ports, for the hosts that have some.
-pub fn ports_by_host<'c, 'a>(
-    context: &'c Context<'a>,
-) -> impl Iterator<Item = (&'a Host, &'c [HostPort<'a>])> {
-    context.ports.chunk_by(|a, b| std::ptr::eq(a.host, b.host)).map(|ports| (ports[0].host, ports))
-}
 
 /// The first host to show a sign.
 pub fn anywhere<'a>(context: &Context<'a>, is_wanted: impl Fn(&Sign) -> bool) -> Option<&'a Origin> {

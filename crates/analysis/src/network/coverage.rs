@@ -1,6 +1,6 @@
 //! Says where the view of a fabric ends.
 
-use rocectl_model::text::{and_list, count};
+use rocectl_model::text::{count, first_few};
 
 use super::Network;
 use crate::topology::Device;
@@ -37,8 +37,7 @@ impl Network<'_> {
 }
 
 fn unseen(kind: &str, names: &[&str]) -> Option<String> {
-    let others = (names.len() > MOST_NAMED).then_some("others");
-    let listed = and_list(names.iter().copied().take(MOST_NAMED).chain(others));
+    let listed = first_few(names, MOST_NAMED);
     let verb = if names.len() == 1 { "was" } else { "were" };
     (!names.is_empty()).then(|| format!("{} ({listed}) {verb} not seen", count(names.len(), kind)))
 }

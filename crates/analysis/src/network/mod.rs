@@ -84,7 +84,7 @@ impl<'a> Network<'a> {
         let mut network = Self {
             is_used: used_channels(&graph, &edges),
             traffic: Traffic::by_node(&topology, &graph, &nics, dscp),
-            uses_pfc: nics.iter().any(Nic::has_pfc),
+            uses_pfc: nics.iter().any(|nic| nic.port.has_pfc()),
             ports: Vec::new(),
             missing_ports: Vec::new(),
             topology,
@@ -147,6 +147,18 @@ impl<'a> Network<'a> {
     pub fn side(&self, end: End) -> Option<Side<'_>> {
         let on_switch = self.topology.switch_port(end).map(|(switch, port)| Side::Switch(switch, port));
         on_switch.or_else(|| self.nic(end).map(Side::Nic))
+    }
+
+    /// The switches that RoCE crosses between the devices seen, and that are themselves only named.
+    pub fn unseen_on_path(&self) -> impl Iterator<Item = usize> {
+        let is_crossed = |node| {
+            self.edges.binary_search(&node).is_ok()
+                || self.graph.channels_from(node).any(|it| self.is_used[it])
+        };
+        let nodes = self.topology.nodes.iter().enumerate();
+        nodes
+            .filter(move |&(index, node)| matches!(node.device, Device::UnseenSwitch) && is_crossed(index))
+            .map(|(index, _)| index)
     }
 
     /// [`Self::ports`], a switch at a time.

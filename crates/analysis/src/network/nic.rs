@@ -31,7 +31,7 @@ impl<'a> Nic<'a> {
         let packet = |marking: &Marking| {
             let dscp = marking.tos.dscp();
             // An application that picks its own PCP is taken to pick the one that has PFC.
-            let pcp = marking::vlans(port).next().map(|_| {
+            let pcp = port.vlans().next().map(|_| {
                 let classified =
                     marking::classify(port, marking).ok().map(|classified| classified.priorities);
                 let likely = classified.or(port.netdev.qos.pfc.value().copied());
@@ -48,7 +48,7 @@ impl<'a> Nic<'a> {
     pub fn priority(&self, packet: Packet) -> Option<(Priority, Origin)> {
         let trust = self.port.netdev.qos.trust.known()?;
         if trust.value == Trust::Pcp {
-            let is_tagged = marking::vlans(&self.port).next().is_some();
+            let is_tagged = self.port.vlans().next().is_some();
             return Some((if is_tagged { packet.pcp? } else { Priority::of::<0>() }, trust.origin.clone()));
         }
         let classified = marking::classify_dscp(&self.port, packet.dscp).ok()?;
@@ -69,10 +69,6 @@ impl<'a> Nic<'a> {
     pub fn is_sound(&self) -> bool {
         !self.packets.is_empty()
             && !self.packets.iter().any(|&packet| matches!(self.stance(packet), Stance::Lossy))
-    }
-
-    pub fn has_pfc(&self) -> bool {
-        self.port.netdev.qos.pfc.value().is_some_and(|pfc| !pfc.is_empty())
     }
 
     pub fn cnp_dscp(&self) -> Dscp {

@@ -1,6 +1,6 @@
 //! Turns a missing fact into the command that would supply it.
 
-use rocectl_model::host::{HostPort, NetdevKind, Vendor};
+use rocectl_model::host::{HostPort, Vendor};
 use rocectl_model::text::shell_word;
 use rocectl_model::{Fact, Gap, Known};
 
@@ -42,7 +42,7 @@ impl Ask {
             let next = "rocectl check    # on the hypervisor";
             return Undecided::new("QoS is set on the physical function, which was not seen", next);
         }
-        if is_physical && port.netdev.kind.value() == Some(&NetdevKind::Bond) {
+        if is_physical && port.netdev.is_bond() {
             let next = format!("cat /proc/net/bonding/{}", netdev(port));
             return Undecided::new("QoS is set on the bond's members, which were not seen", next);
         }
@@ -169,7 +169,7 @@ pub fn has_mlnx_qos(port: &HostPort<'_>) -> bool {
 }
 
 /// A name as a word of a command, or a placeholder if the evidence has none.
-fn word(name: Option<&str>, placeholder: &str) -> String {
+pub(super) fn word(name: Option<&str>, placeholder: &str) -> String {
     name.filter(|name| !name.starts_with('('))
         .map_or_else(|| placeholder.to_owned(), |name| shell_word(name).into_owned())
 }

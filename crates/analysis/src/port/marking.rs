@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use rocectl_model::host::{DcqcnParameter, HostPort, NetdevKind, Trust};
+use rocectl_model::host::{DcqcnParameter, HostPort, Trust};
 use rocectl_model::{Dscp, Known, Origin, Priority, PrioritySet, Tos};
 
 use super::ask::Ask;
 use super::traffic;
 use crate::engine::{Context, Undecided};
+use crate::network::USUAL_CNP_DSCP;
 
 /// A ToS that some RoCE traffic on the port gets.
 #[derive(Debug, Clone)]
@@ -101,7 +102,7 @@ pub fn classify(port: &HostPort<'_>, marking: &Marking) -> Result<Classified, Un
     if trust.value == Trust::Dscp {
         return classify_dscp(port, marking.tos.dscp());
     }
-    let Some((_, vlan)) = vlans(port).next() else {
+    let Some((_, vlan)) = port.vlans().next() else {
         return Ok(Classified {
             priorities: PrioritySet::NONE.with(Priority::of::<0>()),
             origin: trust.origin.clone(),
@@ -112,8 +113,17 @@ pub fn classify(port: &HostPort<'_>, marking: &Marking) -> Result<Classified, Un
         return Err(Ask::VlanPriority.not_seen(port));
     }
     let map = Ask::VlanPriority.of(port, &vlan.vlan_egress_map)?;
-    let socket_priority = [0, 2, 6, 4][usize::from(marking.tos.0 >> 3 & 0b11)];
-    Ok(Classified { priorities: PrioritySet::NONE.with(map[socket_priority]), origin: map.origin.clone() })
+    let index = socket_priority(marking.tos);
+    // Nothing says which of several VLANs RoCE uses.
+    if port.vlans().any(|(_, other)| other.vlan_egress_map.value().is_none_or(|it| it[index] != map[index])) {
+        return Err(Ask::VlanPriority.not_seen(port));
+    }
+    Ok(Classified { priorities: PrioritySet::NONE.with(map[index]), origin: map.origin.clone() })
+}
+
+/// What the kernel's old table for IP makes of a ToS. A VLAN's egress map turns that into the PCP.
+pub fn socket_priority(tos: Tos) -> usize {
+    [0, 2, 6, 4][usize::from(tos.0 >> 3 & 0b11)]
 }
 
 /// Under trust DSCP. A DSCP with no entry keeps what the hardware holds: the default, or 0 after a delete.
@@ -125,10 +135,6 @@ pub fn classify_dscp(port: &HostPort<'_>, dscp: Dscp) -> Result<Classified, Unde
         row.rsplit(':').next().is_some_and(|list| list.split(',').any(|item| item.parse() == Ok(dscp)))
     };
     Ok(Classified { priorities, origin: map.origin.row(lists_it).clone() })
-}
-
-pub fn vlans<'a>(port: &HostPort<'a>) -> impl Iterator<Item = (&'a str, &'a rocectl_model::host::Netdev)> {
-    port.uppers.iter().copied().filter(|(_, netdev)| matches!(netdev.kind.value(), Some(NetdevKind::Vlan(_))))
 }
 
 /// The priorities that RoCE is known to use, from its ToS or else from the counters.
@@ -156,7 +162,18 @@ pub fn likely_priorities(context: &Context<'_>, port: &HostPort<'_>) -> Result<P
             .or_else(by_traffic)
             .ok_or_else(|| Ask::Tos.not_seen(port));
     }
-    Ok(pfc)
+    // Some sites give CNPs PFC as well, which does not put RoCE's data on their priority.
+    let for_data = pfc.without(likely_cnp_priority(port).into_iter().collect());
+    Ok(if for_data.is_empty() { pfc } else { for_data })
+}
+
+/// Where the port's own CNP marking was not seen, the priority of the usual one.
+pub fn likely_cnp_priority(port: &HostPort<'_>) -> Option<Priority> {
+    let usual = || match classify_dscp(port, USUAL_CNP_DSCP) {
+        Ok(found) => found.priorities.iter().last().filter(|priority| priority.get() > 0),
+        Err(_) => Some(USUAL_CNP_DSCP.default_priority()),
+    };
+    cnp_priority(port).ok().map(|cnp| cnp.value).or_else(usual)
 }
 
 /// The priority of the CNPs that this port sends.
@@ -192,14 +209,8 @@ pub fn dscp_for(port: &HostPort<'_>, priority: Priority) -> Dscp {
 
 /// The priority to suggest PFC on: where RoCE is, unless that is 0 with everything else.
 pub fn priority_to_protect(context: &Context<'_>, port: &HostPort<'_>) -> PrioritySet {
-    let earlier = port
-        .netdev
-        .qos
-        .pfc
-        .readings()
-        .iter()
-        .map(|pfc| pfc.value)
-        .find(|&pfc| !pfc.is_empty() && pfc != PrioritySet::ALL);
+    let mut readings = port.netdev.qos.pfc.readings().iter().map(|pfc| pfc.value);
+    let earlier = readings.find(|&pfc| !pfc.is_empty() && pfc != PrioritySet::ALL);
     let in_use =
         known_priorities(context, port).map(|set| set.without(PrioritySet(1))).filter(|set| !set.is_empty());
     in_use.or(earlier).unwrap_or(PrioritySet::NONE.with(Priority::of::<3>()))

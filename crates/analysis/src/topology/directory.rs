@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use foldhash::HashMap;
-use rocectl_model::host::Host;
+use rocectl_model::host::{Host, HostPort};
 use rocectl_model::switch::{Platform, same_port};
 
 use super::{Device, End, Node, NodePort, Topology};
@@ -156,7 +156,7 @@ fn is_switch_port_name(port: &str) -> bool {
 fn netdev_name<'h>(host: &'h Host, name: &str) -> Option<&'h str> {
     let address = mac(name);
     let ports = host.ports();
-    let is_meant = |port: &&rocectl_model::host::HostPort<'_>| {
+    let is_meant = |port: &&HostPort<'_>| {
         [port.name, port.rdma_device()].into_iter().flatten().any(|it| it.eq_ignore_ascii_case(name))
             || port.uppers.iter().any(|&(upper, _)| upper == name)
             || address.is_some() && port.netdev.mac.value().and_then(|it| mac(it)) == address

@@ -1,5 +1,6 @@
 //! Devices, ports and links as a user names them on the command line.
 
+use rocectl_model::Subject;
 use rocectl_model::text::nearest;
 
 use super::{End, LinkState, Topology};
@@ -35,7 +36,7 @@ impl Topology<'_> {
 
     pub fn select_port(&self, node: usize, name: &str) -> Result<End, SelectError> {
         self.find_port(node, name).ok_or_else(|| SelectError::Port {
-            device: rocectl_model::Subject::device(self.nodes[node].name).device,
+            device: Subject::device(self.nodes[node].name).device,
             name: name.to_owned(),
             nearest: nearest(name, self.nodes[node].ports.iter().map(|port| port.name)).map(str::to_owned),
         })

@@ -6,7 +6,7 @@ use rocectl_model::text::join;
 use super::stations::{About, Exchange, judge_exchanges, markings};
 use crate::engine::{Check, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-asymmetric-marking",
     summary: "The two directions of captured RoCE are marked differently",
     manual: "\

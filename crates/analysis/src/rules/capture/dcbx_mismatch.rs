@@ -6,7 +6,7 @@ use rocectl_model::capture::{Address, AppEntry, AppSelector, Capture, Dcbx, Lldp
 use super::stations::Stations;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-dcbx-mismatch",
     summary: "The two ends of a captured link advertise DCBX settings that disagree",
     manual: "\

@@ -1,9 +1,10 @@
+use rocectl_model::Origin;
 use rocectl_model::text::count;
 
 use super::stations::{About, Exchange, judge_exchanges};
 use crate::engine::{Check, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-loss",
     summary: "A capture shows RoCE packets being lost or sent again",
     manual: "\
@@ -30,8 +31,7 @@ fn check(exchange: &Exchange<'_>) -> Outcome {
     let repeats = exchange.total(exchange.forward, |flow| flow.retransmitted, "sent again");
     let gaps = exchange.total(exchange.forward, |flow| flow.gaps, "after a gap in the sequence");
     let repeated = count(repeats.as_ref().map_or(0, |&(sum, _)| sum as usize), "packet");
-    let quote_of =
-        |total: &Option<(u64, rocectl_model::Origin)>| total.as_ref().map(|(_, quote)| quote.clone());
+    let quote_of = |total: &Option<(u64, Origin)>| total.as_ref().map(|(_, quote)| quote.clone());
     let quotes: Vec<_> = [&gaps, &repeats].into_iter().filter_map(quote_of).collect();
 
     if let Some((naks, quote)) = exchange.total(exchange.back, |flow| flow.sequence_naks_sent, "sequence NAK")

@@ -3,7 +3,7 @@ use rocectl_model::text::count;
 use super::stations::{About, Exchange, judge_exchanges};
 use crate::engine::{Check, Coverage, Fault, Outcome, Rule, Stage, Undecided, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-marks-unanswered",
     summary: "A receiver gets CE marks and sends no CNP",
     manual: "\

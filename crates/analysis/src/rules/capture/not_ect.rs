@@ -3,7 +3,7 @@ use rocectl_model::capture::{Ecn, PacketKind};
 use super::stations::{About, Exchange, judge_exchanges};
 use crate::engine::{Check, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-not-ect",
     summary: "Captured RoCE data is not ECN-capable",
     manual: "\

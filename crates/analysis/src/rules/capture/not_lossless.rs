@@ -5,7 +5,7 @@ use rocectl_model::host::{Pause, Qos, Trust};
 use super::stations::{About, Exchange, judge_exchanges};
 use crate::engine::{Check, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-not-lossless",
     summary: "Captured RoCE has a marking that its sender's own settings leave without PFC",
     manual: "\

@@ -6,7 +6,7 @@ use rocectl_model::{BitRate, Severity};
 use super::stations::Stations;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-pause-storm",
     summary: "A station keeps its link paused for much of a capture",
     manual: "\

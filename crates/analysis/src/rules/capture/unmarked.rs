@@ -4,7 +4,7 @@ use rocectl_model::{Dscp, Priority};
 use super::stations::{About, Exchange, judge_exchanges};
 use crate::engine::{Check, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "capture-unmarked",
     summary: "Captured RoCE carries no marking, or not the one given",
     manual: "\

@@ -1,3 +1,4 @@
+use rocectl_model::counters::Direction;
 use rocectl_model::host::HostPort;
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
@@ -11,19 +12,7 @@ Marks or CNPs arrive, pauses are brief or absent, and nothing is lost. This is w
 like under load: CNPs are its way of sharing a full link, not errors.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
-    explained_by: &[
-        "link-flapping",
-        "link-errors",
-        "unexpected-priority",
-        "roce-not-lossless",
-        "cnps-ignored",
-        "marks-without-cnps",
-        "host-pausing",
-        "paused-by-fabric",
-        "pfc-without-ecn",
-        "loss-despite-pfc",
-        "throughput-sawtooth",
-    ],
+    explained_by: super::ANY_TROUBLE,
     check: Check::Port(check),
 };
 
@@ -32,7 +21,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     if signals.amount() == 0 || loss.amount() > 0 {
         return Ok(Verdict::NotApplicable);
     }
-    let pauses = activity::Pauses::of(port, rocectl_model::counters::Direction::Rx).ok();
+    let pauses = activity::Pauses::of(port, Direction::Rx).ok();
     let share = pauses
         .and_then(|pauses| pauses.share())
         .map(|share| format!(", and the port was paused {} of the time", activity::percent(share)));

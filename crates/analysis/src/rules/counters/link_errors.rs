@@ -12,6 +12,7 @@ pub(super) const RULE: Rule = Rule {
     manual: "\
 A frame that fails its checksum is dropped, and PFC cannot prevent that. Bits that FEC corrected lose
 nothing and are not counted here. Oversized frames mean that a peer's MTU is larger than this port's.
+ICRC errors on a link with no errors of its own come from further along the path.
 
 It is an error from ten frames, or together with RoCE loss. Clean or replace the cable and the transceivers,
 and check that both ends use the same FEC mode.",
@@ -45,6 +46,13 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     )?;
     if errors.amount() == 0 {
         return Ok(Verdict::Pass);
+    }
+    if !activity::grew(port, Counter::CrcErrors) && !activity::grew(port, Counter::SymbolErrors) {
+        return Fault::new(severity(&errors), "RoCE packets fail their end-to-end checksum (ICRC), and this link counts no errors of its own.")
+            .detail(format!("The port had {}.", errors.describe()))
+            .quote(errors.evidence())
+            .advise("Look along the path for a device that corrupts packets, or that rewrites their addresses or ports.")
+            .into();
     }
     Fault::new(severity(&errors), "The link is corrupting packets. That is a bad cable or transceiver, not congestion.")
         .detail(format!("It had {}.", errors.describe()))

@@ -16,19 +16,7 @@ It is a note below one event in a million packets, an error from one in ten thou
 failed, and a warning otherwise. Lower the ECN thresholds, or add PFC as a backstop.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
-    explained_by: &[
-        "link-flapping",
-        "link-errors",
-        "roce-not-lossless",
-        "trust-pcp-untagged",
-        "tos-dscp-confused",
-        "unexpected-priority",
-        "dcbx-two-owners",
-        "dcbx-peer-mismatch",
-        "loss-despite-pfc",
-        "cnps-ignored",
-        "marks-without-cnps",
-    ],
+    explained_by: super::OTHER_CAUSES_OF_LOSS,
     check: Check::Port(check),
 };
 

@@ -1,4 +1,3 @@
-use rocectl_model::Severity;
 use rocectl_model::counters::Counter;
 use rocectl_model::host::HostPort;
 
@@ -39,7 +38,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         Rise::of(port, lossless.iter().map(|priority| (Counter::Discards(priority), "packet")))
             .filter(|rise| rise.amount() > 0)
     {
-        return Fault::new(Severity::Error, "This NIC drops packets of a lossless priority: the switch does not stop in time when it is paused.")
+        return Fault::error( "This NIC drops packets of a lossless priority: the switch does not stop in time when it is paused.")
             .detail(format!("It dropped {}.", discards.describe()))
             .quote(discards.evidence())
             .cite_fact(pfc)
@@ -48,12 +47,11 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     }
     let loss = activity::loss(port)?;
     let has_flow_control = !lossless.is_empty() || activity::saw_pauses(port) == Some(true);
-    if loss.amount() == 0 || !has_flow_control || activity::has_unchecked_loss(port) {
-        return Ok(if has_flow_control && loss.amount() == 0 {
-            Verdict::Pass
-        } else {
-            Verdict::NotApplicable
-        });
+    if !has_flow_control || activity::has_unchecked_loss(port) {
+        return Ok(Verdict::NotApplicable);
+    }
+    if loss.amount() == 0 {
+        return Ok(Verdict::Pass);
     }
     Fault::new(activity::loss_severity(port, &loss), "RoCE packets are being lost despite flow control on this port, so some hop on the way is not lossless.")
         .detail(format!("There were {}.", loss.describe()))

@@ -1,3 +1,4 @@
+use rocectl_model::Origin;
 use rocectl_model::counters::Counter;
 use rocectl_model::host::{HostPort, Pause};
 
@@ -21,17 +22,7 @@ Turn on ECN for RoCE's queue at the switch. Then either build a lossless class e
 on purpose.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
-    explained_by: &[
-        "link-flapping",
-        "link-errors",
-        "roce-not-lossless",
-        "trust-pcp-untagged",
-        "tos-dscp-confused",
-        "unexpected-priority",
-        "dcbx-two-owners",
-        "dcbx-peer-mismatch",
-        "loss-despite-pfc",
-    ],
+    explained_by: super::OTHER_CAUSES_OF_LOSS,
     check: Check::Port(check),
 };
 
@@ -72,7 +63,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         .quote(loss.evidence())
         .quote(signals.iter().flat_map(activity::Rise::evidence))
         .cite_fact(&port.netdev.qos.pfc)
-        .quote(pause.origin().into_iter().flat_map(rocectl_model::Origin::rows))
+        .quote(pause.origin().into_iter().flat_map(Origin::rows))
         .advise("Read the switch ports' drop counters, and turn on ECN for RoCE's queue there.")
         .advise("Then either build a lossless class end to end (trust DSCP, a traffic class such as 106, PFC on its priority), or run lossy RoCE on purpose.")
         .into()

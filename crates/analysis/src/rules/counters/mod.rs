@@ -18,6 +18,35 @@ mod unexpected_priority;
 
 use crate::engine::Rule;
 
+/// Beside any of these, a port is not called healthy.
+const ANY_TROUBLE: &[&str] = &[
+    "link-flapping",
+    "link-errors",
+    "unexpected-priority",
+    "roce-not-lossless",
+    "cnps-ignored",
+    "marks-without-cnps",
+    "host-pausing",
+    "paused-by-fabric",
+    "pfc-without-ecn",
+    "loss-despite-pfc",
+    "throughput-sawtooth",
+];
+
+const OTHER_CAUSES_OF_LOSS: &[&str] = &[
+    "link-flapping",
+    "link-errors",
+    "roce-not-lossless",
+    "trust-pcp-untagged",
+    "tos-dscp-confused",
+    "unexpected-priority",
+    "dcbx-two-owners",
+    "dcbx-peer-mismatch",
+    "loss-despite-pfc",
+    "cnps-ignored",
+    "marks-without-cnps",
+];
+
 pub(super) const RULES: &[&Rule] = &[
     &link_flapping::RULE,
     &link_errors::RULE,

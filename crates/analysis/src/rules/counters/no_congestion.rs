@@ -1,6 +1,6 @@
 use rocectl_model::BitRate;
 use rocectl_model::counters::{Counter, Direction};
-use rocectl_model::host::HostPort;
+use rocectl_model::host::{HostPort, Vendor};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 use crate::port::activity::{self, Rise};
@@ -15,18 +15,7 @@ the reason: look at the PCIe link, NUMA placement, the MTU, the number of queue 
 If no RDMA traffic moved either, the readings say nothing, and should be taken again under load.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
-    explained_by: &[
-        "link-flapping",
-        "link-errors",
-        "unexpected-priority",
-        "roce-not-lossless",
-        "cnps-ignored",
-        "marks-without-cnps",
-        "host-pausing",
-        "paused-by-fabric",
-        "pfc-without-ecn",
-        "loss-despite-pfc",
-    ],
+    explained_by: super::ANY_TROUBLE,
     check: Check::Port(check),
 };
 
@@ -51,11 +40,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         .advise("Read the counters again under load.")
         .into();
     }
-    let signals = if port.vendor() == Some(rocectl_model::host::Vendor::Software) {
-        signals.ok()
-    } else {
-        Some(signals?)
-    };
+    let signals = if port.vendor() == Some(Vendor::Software) { signals.ok() } else { Some(signals?) };
     let pauses = if activity::saw_pauses(port).is_some() { ", lasting pause" } else { "" };
     let rate = |way| {
         port.growth(Counter::RdmaBytes(way))?

@@ -1,4 +1,4 @@
-use rocectl_model::counters::Direction;
+use rocectl_model::counters::{Counter, Direction};
 use rocectl_model::host::HostPort;
 use rocectl_model::{PrioritySet, Severity};
 
@@ -35,7 +35,7 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         .filter_map(|way| Some((way, Split::of(port, way, Span::Interval)?)))
         .collect();
     if splits.is_empty() {
-        return match port.growth(rocectl_model::counters::Counter::RdmaBytes(Direction::Tx)) {
+        return match port.growth(Counter::RdmaBytes(Direction::Tx)) {
             Some(_) => Ok(Verdict::NotApplicable),
             None => Err(Ask::Counters.not_seen(port)),
         };

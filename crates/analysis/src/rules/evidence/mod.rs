@@ -1,11 +1,17 @@
 //! The evidence itself: what failed, conflicts or could not be read.
 
 mod command_failed;
+mod host_not_collected;
 mod line_not_understood;
 mod no_roce_port;
 mod readings_conflict;
 
 use crate::engine::Rule;
 
-pub(super) const RULES: &[&Rule] =
-    &[&command_failed::RULE, &readings_conflict::RULE, &line_not_understood::RULE, &no_roce_port::RULE];
+pub(super) const RULES: &[&Rule] = &[
+    &command_failed::RULE,
+    &readings_conflict::RULE,
+    &line_not_understood::RULE,
+    &host_not_collected::RULE,
+    &no_roce_port::RULE,
+];

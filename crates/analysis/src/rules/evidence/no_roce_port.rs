@@ -1,5 +1,6 @@
-use rocectl_model::Subject;
 use std::collections::BTreeSet;
+
+use rocectl_model::Subject;
 
 use crate::engine::{Check, Context, Coverage, Recorder, Rule, Stage, Undecided};
 
@@ -22,7 +23,9 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let with_ports: BTreeSet<&str> = judged.map(|port| port.host.name.as_str()).collect();
     // Unnamed evidence, such as a job script, may well be about the hosts that were seen.
     let is_bare = |name: &str| !with_ports.contains(name) && (!name.is_empty() || with_ports.is_empty());
-    for host in context.fabric.hosts.iter().filter(|host| is_bare(&host.name)) {
+    let collected =
+        context.fabric.hosts.iter().filter(|host| host.system.collection_failure.known().is_none());
+    for host in collected.filter(|host| is_bare(&host.name)) {
         recorder.record(
             Subject::device(&host.name),
             Err(Undecided::new("a RoCE port in use was not seen", "rdma link")),

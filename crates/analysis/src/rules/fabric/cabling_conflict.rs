@@ -1,17 +1,16 @@
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 use crate::topology::Source;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "cabling-conflict",
     summary: "Two sources give one port different peers",
-    manual: "
+    manual: "\
 Cabling is taken from LLDP, then a cabling plan, then SONiC's neighbour table, then point-to-point subnets. Where
 two of them give one port different peers, the first is believed and the other reported. Either a cable is in the
 wrong port or a document is out of date. A cable in the wrong port can put a host on the wrong rail, or give the
 routing a turn that deadlocks.
 
-This is a warning. Move the cable, or correct the source that is wrong.
-",
+This is a warning. Move the cable, or correct the source that is wrong.",
     stage: Stage::Access,
     coverage: Coverage::Optional,
     explained_by: &[],

@@ -5,19 +5,18 @@ use super::judge::{each_class, worst};
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::RocePort;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "cnp-unprotected",
     summary: "CNPs wait behind other traffic at a switch port",
-    manual: "
+    manual: "\
 A receiver answers an ECN mark with a congestion notification packet (CNP), and the sender slows only when that
 arrives. A CNP that waits in a full queue, or is paused or dropped, comes too late, and PFC takes over.
 
 It is a warning if CNPs share a queue with RoCE or with default traffic, and a note if they have a queue of their
-own that is not served first, as on stock SONiC. Their DSCP comes from the hosts, and is otherwise taken to be 48.
-",
+own that is not served first, as on stock SONiC. Their DSCP comes from the hosts, and is otherwise taken to be 48.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

@@ -3,16 +3,15 @@ use rocectl_model::switch::{Dangling, Switch};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "dangling-reference",
     summary: "A switch refers to a QoS map, profile or policy that it does not define",
-    manual: "
+    manual: "\
 A switch refuses a statement that names an undefined map, class, profile or policy, or keeps it and does nothing.
 The file looks complete, and the ports run without the setting.
 
 It is an error if a port that is not shut down depends on the missing object, and otherwise a warning. Define the
-object, or correct its name.
-",
+object, or correct its name.",
     stage: Stage::Ownership,
     coverage: Coverage::Optional,
     explained_by: &[],

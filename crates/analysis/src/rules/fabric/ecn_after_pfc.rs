@@ -6,10 +6,10 @@ use super::judge::each_class;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 use crate::network::RocePort;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "ecn-after-pfc",
     summary: "ECN starts to mark only after PFC has paused the senders",
-    manual: "
+    manual: "\
 ECN watches an egress queue, and PFC watches what each ingress port has in the buffer. If the ports that feed a
 queue reach their pause threshold before the queue reaches its ECN threshold, nothing is ever marked. ECN looks
 enabled, and PFC does all the work.
@@ -18,11 +18,10 @@ It is an error if that happens when two ports send to one, the mildest incast th
 traffic at all needs a far lower threshold, since one port may fill the queues of all the others; stock switches
 exceed that bound, so it is only noted, once for a switch.
 
-The rule needs both thresholds in bytes. Where a switch derives its own pause threshold, it is not checked.
-",
+The rule needs both thresholds in bytes. Where a switch derives its own pause threshold, it is not checked.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

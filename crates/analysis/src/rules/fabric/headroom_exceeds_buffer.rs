@@ -1,26 +1,25 @@
 use rocectl_model::switch::{Amount, BufferGroup, Switch};
-use rocectl_model::{Bytes, Origin, Subject};
+use rocectl_model::{Bytes, Fact, Origin, Subject};
 
 use super::headroom_too_small::fixed_headroom;
 use super::judge::each_class;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::RocePort;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "headroom-exceeds-buffer",
     summary: "A switch promises more headroom than its buffer holds",
-    manual: "
+    manual: "\
 Headroom has to come from somewhere: the port's own reserved buffer, or a headroom pool that all ports share. A
 switch refuses a profile that does not fit, or accepts it and drops.
 
 It is an error if one port's headroom is more than the buffer that it comes from. It is a warning if, with no shared
 headroom pool, all the ports together reserve more than twice what the ingress pools hold, since the size of the
 chip's whole buffer is not in the configuration. Shorten the configured cables, use PFC on fewer priorities, or
-share the headroom.
-",
+share the headroom.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 
@@ -34,7 +33,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     }
 }
 
-fn bytes(amount: &rocectl_model::Fact<Amount>) -> Option<(Bytes, &Origin)> {
+fn bytes(amount: &Fact<Amount>) -> Option<(Bytes, &Origin)> {
     let amount = amount.known()?;
     Some((amount.bytes(None)?, &amount.origin))
 }

@@ -6,20 +6,19 @@ use super::judge::each_class;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 use crate::network::{Network, RocePort};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "headroom-too-small",
     summary: "A lossless port has too little headroom for its cable",
-    manual: "
+    manual: "\
 After a port sends a pause, data keeps coming for the cable's round trip and the peer's reaction time. Headroom is
 the buffer kept free for it. With too little, the port pauses and then drops anyway.
 
 It is an error below the cable's round trip plus two frames, which loses packets on any hardware. Vendors' own
 values for one link differ fivefold, so no more is demanded. It is a warning if the cabling plan shows a cable
-longer than the one that the switch sized its headroom for. `rocectl headroom` gives each formula's figure.
-",
+longer than the one that the switch sized its headroom for. `rocectl headroom` gives each formula's figure.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

@@ -6,21 +6,21 @@ use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, St
 use crate::network::{Network, RocePort, Stance};
 use crate::topology::Device;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "hop-lossy",
     summary: "RoCE is not lossless at a switch port",
-    manual: "
+    manual: "\
 RoCE is lossless at a port only if its DSCP is classified into a no-drop class, PFC is on in both directions for
 that class's priority, and the peer's pauses stop its queue. One port that fails any of these drops under
 congestion, and each loss makes the sender go back and resend. With equal-cost paths only some flows are hit,
 which looks like random slowness. Stock SONiC protects DSCP 3 and 4, and not the DSCP 26 that most hosts use.
 
 The rule judges every port on a shortest path between RoCE hosts, and every port that has PFC or faces one that
-has. The DSCP comes from the hosts or from `--dscp`; without either, it is undecided.
+has. The DSCP comes from the hosts or from `--dscp`; without either, it is undecided. It is also undecided for a
+switch on such a path whose file is missing while other switches' are given.
 
 It is an error, unless no port anywhere has PFC and RoCE's queue marks ECN, which is a lossy design and only
-noted. `rocectl trace` shows each step.
-",
+noted. `rocectl trace` shows each step.",
     stage: Stage::FlowControl,
     coverage: Coverage::Essential,
     explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx"],
@@ -54,6 +54,14 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             unknown_on(switch, "PFC", &Gap::NotCollected)
         };
         recorder.record(network.topology.subject(end), Err(undecided));
+    }
+    // Hosts alone are judged as hosts. Once switches are given, a gap in the path is a gap in the answer.
+    for node in network.unseen_on_path().filter(|_| !context.fabric.switches.is_empty()) {
+        let undecided = Undecided::new(
+            "the switch is on RoCE's path, and its configuration was not seen",
+            "rocectl check PATH… SWITCH_CONFIG",
+        );
+        recorder.record(Subject::device(network.topology.nodes[node].name), Err(undecided));
     }
     for (node, switch) in (context.fabric.hosts.len()..).zip(&context.fabric.switches) {
         if network.ports_of(node).is_empty() && !intent_for(switch).is_some_and(|it| it.is_lossy()) {

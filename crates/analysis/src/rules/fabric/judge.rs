@@ -1,6 +1,6 @@
 //! Walks the ports and links that carry RoCE, for the rules to judge.
 
-use rocectl_model::switch::{Fix, Packet, Switch, SwitchPort, Treatment};
+use rocectl_model::switch::{Fix, Packet, Platform, Switch, SwitchPort, Treatment};
 use rocectl_model::{Gap, Severity, Subject};
 
 use crate::engine::{Context, Fault, Outcome, Recorder, Undecided, Verdict};
@@ -128,7 +128,7 @@ impl RocePort<'_> {
 
 pub fn unknown_on(switch: &Switch, what: &str, gap: &Gap) -> Undecided {
     match switch.platform.show_configuration() {
-        None if switch.configured || switch.platform != rocectl_model::switch::Platform::Unknown => {
+        None if switch.configured || switch.platform != Platform::Unknown => {
             Undecided::new(format!("rocectl cannot read {} configuration yet", switch.platform), "")
         }
         command if !switch.configured => {
@@ -170,6 +170,7 @@ pub fn with_fix_at(fault: Fault, advice: &str, side: Side<'_>, fix: Fix) -> Faul
         Fix::Classify(dscp, priority) => {
             fault.advise(format!("{advice}:")).command(fixes::map_dscp(port, dscp, priority))
         }
+        Fix::Mtu(mtu) => fault.advise(format!("{advice}:")).command(fixes::raise_mtu(port, mtu)),
         _ => fault.advise(format!("{advice}.")),
     }
 }

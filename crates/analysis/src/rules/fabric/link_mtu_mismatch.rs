@@ -6,17 +6,16 @@ use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, St
 use crate::network::{Network, ROCE_HEADERS, Side};
 use crate::port::ask::Ask;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "link-mtu-mismatch",
     summary: "A port's MTU is smaller than the packets that reach it",
-    manual: "
+    manual: "\
 RoCE picks its packet size from the NICs' MTU and does no path MTU discovery. A port on the way with a smaller MTU
 drops every full packet: connections come up, small messages pass, and the first large one times out.
 
 It is an error if the hosts' RoCE packets do not fit, or, when the hosts were not seen, if only one end of a link
 fits the largest RoCE packet. It is a warning if only other traffic is too large. A switch whose MTU is above its
-hosts' is normal, and so are different jumbo sizes that both fit the hosts. The MTU of a no-drop class counts too.
-",
+hosts' is normal, and so are different jumbo sizes that both fit the hosts. The MTU of a no-drop class counts too.",
     stage: Stage::FlowControl,
     coverage: Coverage::Optional,
     explained_by: &[],
@@ -99,9 +98,15 @@ fn judge(network: &Network<'_>, link: &RoceLink<'_>, blame: &mut Blame) -> Outco
             return read(other).map(|_| Verdict::Pass);
         }
     };
-    let wanted = known[other].into_iter().chain(larger).map(|mtu| mtu.value).max().unwrap_or(USUAL_JUMBO_MTU);
+    let sizes = known[other].into_iter().chain(larger);
+    let enough = sizes.filter(|it| it.value > mtu.value && roce_mtu.is_none_or(|payload| fits(it, payload)));
+    let fix = Fix::Mtu(enough.map(|it| it.value).max().unwrap_or(USUAL_JUMBO_MTU));
     let fault =
         Fault::new(severity, cause).detail(format!("The peer is {}.", link.sides[other].subject())).cite(mtu);
-    let fault = fault.quote(larger.or(known[other]).map(|mtu| &mtu.origin));
-    with_fix_at(fault, "Raise the MTU", link.sides[side], Fix::Mtu(wanted)).into()
+    let mut fault = with_fix_at(fault, "Raise the MTU", link.sides[side], fix);
+    if let Some(far) = known[other].filter(|far| far.value == mtu.value && !link.sides[other].is_nic()) {
+        *blame = Blame::Both;
+        fault = with_fix_at(fault.cite(far), "Raise the MTU", link.sides[other], fix);
+    }
+    fault.quote(larger.or(known[other]).map(|mtu| &mtu.origin)).into()
 }

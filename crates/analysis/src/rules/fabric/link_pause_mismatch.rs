@@ -5,16 +5,15 @@ use super::judge::{Blame, RoceLink, each_link, unknown_at, with_fix_at};
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::port::ask::Ask;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "link-pause-mismatch",
     summary: "One end of a link uses global pause, and the other does not",
-    manual: "
+    manual: "\
 Global (802.3x) pause and PFC are different frames. An end that sends global pause to a peer that ignores it is not
 protected by it; a peer that obeys it stops every priority, CNPs and routing protocols included.
 
 It is a warning when one end sends pauses that the other ignores, or when a switch port has global pause on a link
-that uses PFC. An end that only obeys pauses is harmless. Use PFC alone.
-",
+that uses PFC. An end that only obeys pauses is harmless. Use PFC alone.",
     stage: Stage::FlowControl,
     coverage: Coverage::Optional,
     explained_by: &["pfc-with-global-pause", "pause-one-way"],

@@ -6,10 +6,10 @@ use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, St
 use crate::network::{Side, Stance};
 use crate::port::ask::Ask;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "link-pfc-mismatch",
     summary: "The two ends of a link have PFC on different priorities",
-    manual: "
+    manual: "\
 PFC needs both ends: one to send the pause and one to obey it. A priority that has PFC at one end only is lossy in
 both directions.
 
@@ -17,11 +17,20 @@ It is an error if that leaves RoCE unprotected, or if the ends have no priority 
 on other priorities it is a warning between switches, and a note between a switch and a host, since a host need
 not use every lossless class that the fabric offers.
 
-The rule is undecided for a device whose cabling is unknown. Add its LLDP output, a cabling CSV or a `topology.dot`.
-",
+The rule is undecided for a device whose cabling is unknown. Add its LLDP output, a cabling CSV or a `topology.dot`.",
     stage: Stage::FlowControl,
     coverage: Coverage::Essential,
-    explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx", "hop-lossy", "roce-not-lossless", "pfc-all-priorities", "dcbx-peer-mismatch", "switch-pfc-too-wide", "link-priority-mismatch"],
+    explained_by: &[
+        "dangling-reference",
+        "pfc-without-classification",
+        "pfc-awaits-dcbx",
+        "hop-lossy",
+        "roce-not-lossless",
+        "pfc-all-priorities",
+        "dcbx-peer-mismatch",
+        "switch-pfc-too-wide",
+        "link-priority-mismatch",
+    ],
     check: Check::Fabric(check),
 };
 

@@ -4,16 +4,15 @@ use super::judge::{RoceLink, each_link, with_fix_at, worst};
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::Stance;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "link-priority-mismatch",
     summary: "The two ends of a link give RoCE different priorities",
-    manual: "
+    manual: "\
 A pause frame names a priority, and each end works out a packet's priority for itself. If one end puts RoCE in
 priority 3 and the other in 4, each pauses a queue that RoCE is not in at the far end. Both ports look lossless
 alone, and both drop.
 
-This is an error. Map RoCE's DSCP to one priority everywhere.
-",
+This is an error. Map RoCE's DSCP to one priority everywhere.",
     stage: Stage::Marking,
     coverage: Coverage::Optional,
     explained_by: &[],

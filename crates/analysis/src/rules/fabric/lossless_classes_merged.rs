@@ -4,18 +4,17 @@ use super::judge::each_class;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::RocePort;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "lossless-classes-merged",
     summary: "A switch port puts separate classes in one lossless queue",
-    manual: "
+    manual: "\
 Two lossless priorities exist so that one can be paused while the other runs: storage and GPU traffic, say. If both
 map to one egress queue, a pause for either stops both, and each waits behind the other.
 
-This is a warning. Give each lossless class its own queue.
-",
+This is a warning. Give each lossless class its own queue.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

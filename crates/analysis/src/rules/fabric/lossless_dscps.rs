@@ -5,15 +5,14 @@ use rocectl_model::{Dscp, PrioritySet};
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
 use crate::network::{RocePort, would_protect};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "lossless-dscps",
     summary: "Which DSCPs a switch keeps lossless, when nothing says which RoCE uses",
-    manual: "
+    manual: "\
 A switch's configuration does not say which DSCP the hosts give RoCE, and no value is assumed. When there is no
 host in the evidence that shows it, and no `--dscp`, this note lists the DSCPs that would be lossless.
 
-Compare them with the hosts' ToS divided by four, or check again with the hosts' snapshots or `--dscp`.
-",
+Compare them with the hosts' ToS divided by four, or check again with the hosts' snapshots or `--dscp`.",
     stage: Stage::Evidence,
     coverage: Coverage::Optional,
     explained_by: &[],

@@ -28,7 +28,10 @@ mod switch_pfc_too_wide;
 
 use crate::engine::Rule;
 
-pub const RULES: &[&Rule] = &[
+/// Where one of these is found, what else is wrong with the port's lossless class can wait.
+const NOT_LOSSLESS_AT_ALL: &[&str] = &["dangling-reference", "pfc-without-classification", "hop-lossy"];
+
+pub(super) const RULES: &[&Rule] = &[
     &cabling_conflict::RULE,
     &dangling_reference::RULE,
     &pfc_awaits_dcbx::RULE,

@@ -1,25 +1,42 @@
-use rocectl_model::Priority;
 use rocectl_model::host::DcqcnParameter;
 use rocectl_model::settings::Value;
+use rocectl_model::{Fact, Priority, PrioritySet};
 
 use super::peers::{FEWEST_PEERS, Peers, grouped};
 use crate::engine::{Check, Context, Coverage, Recorder, Rule, Stage};
 use crate::network::Nic;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "nic-odd-one-out",
     summary: "A NIC's settings, firmware, driver or speed differ from its peers'",
-    manual: "
+    manual: "\
 A collective runs at the pace of its slowest member, and the slow one is often the host that was reinstalled, or
 whose card was replaced. This rule compares each NIC with its peers in QoS, DCQCN, firmware, driver, MTU and speed.
 
 A NIC's peers are the ports of the same name and vendor on other hosts, and it is odd if three quarters of them
 agree against it, or all the others do. With fewer than three of those, all ports of its vendor are compared, and
-only a lone exception is reported. This is a warning.
-",
+only a lone exception is reported. This is a warning.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
-    explained_by: &["host-drift", "unexpected-version", "tos-dscp-confused", "trust-pcp-untagged", "dscp-two-priorities", "roce-not-lossless", "pfc-off", "pfc-all-priorities", "pfc-with-global-pause", "dcqcn-off", "ets-no-share", "ets-rate-cap", "roce-mtu-low","link-priority-mismatch", "link-pfc-mismatch", "link-pause-mismatch", "link-mtu-mismatch"],
+    explained_by: &[
+        "host-drift",
+        "unexpected-version",
+        "tos-dscp-confused",
+        "trust-pcp-untagged",
+        "dscp-two-priorities",
+        "roce-not-lossless",
+        "pfc-off",
+        "pfc-all-priorities",
+        "pfc-with-global-pause",
+        "dcqcn-off",
+        "ets-no-share",
+        "ets-rate-cap",
+        "roce-mtu-low",
+        "link-priority-mismatch",
+        "link-pfc-mismatch",
+        "link-pause-mismatch",
+        "link-mtu-mismatch",
+    ],
     check: Check::Fabric(check),
 };
 
@@ -86,23 +103,25 @@ fn compare(peers: &Peers<'_, Nic<'_>>, recorder: &mut Recorder) {
             &nic.port.netdev.qos.classes[number].rate_cap
         });
     }
-    let flags_by_priority =
-        |name: &str,
-         recorder: &mut Recorder,
-         flags: for<'n> fn(&'n Nic<'_>) -> &'n [rocectl_model::Fact<bool>; 8]| {
-            let read = |nic| {
-                let flags = flags(nic);
-                let on = Priority::all()
-                    .map(|it| Some(flags[it.index()].value()?.then_some(it)))
-                    .collect::<Option<Vec<_>>>()?;
-                let telling = flags.iter().find(|flag| flag.value() == Some(&false)).unwrap_or(&flags[0]);
-                Some((on.into_iter().flatten().collect::<rocectl_model::PrioritySet>(), telling.origin()?))
-            };
-            peers.compare_by(recorder, name, read, |set| set.phrase());
-        };
-    flags_by_priority("DCQCN reaction on", recorder, |nic| &nic.port.dcqcn.reaction);
-    flags_by_priority("DCQCN notification on", recorder, |nic| &nic.port.dcqcn.notification);
+    compare_flags(peers, recorder, "DCQCN reaction on", |nic| &nic.port.dcqcn.reaction);
+    compare_flags(peers, recorder, "DCQCN notification on", |nic| &nic.port.dcqcn.notification);
     for &parameter in DcqcnParameter::ALL {
         peers.compare(recorder, parameter.name(), |nic| nic.port.dcqcn.parameter(parameter));
     }
+}
+
+/// Compares the priorities on which a flag is set, where it is known for all eight.
+fn compare_flags(
+    peers: &Peers<'_, Nic<'_>>,
+    recorder: &mut Recorder,
+    name: &str,
+    flags: for<'n> fn(&'n Nic<'_>) -> &'n [Fact<bool>; 8],
+) {
+    let read = |nic| {
+        let flags = flags(nic);
+        let on: PrioritySet = Priority::all().filter(|it| flags[it.index()].value() == Some(&true)).collect();
+        let telling = flags.iter().find(|flag| flag.value() == Some(&false)).unwrap_or(&flags[0]);
+        flags.iter().all(|flag| flag.known().is_some()).then_some((on, telling.origin()?))
+    };
+    peers.compare_by(recorder, name, read, |set| set.phrase());
 }

@@ -4,19 +4,18 @@ use super::judge::each_class;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::RocePort;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "no-pfc-watchdog",
     summary: "A lossless switch port has no PFC watchdog",
-    manual: "
+    manual: "\
 A NIC that hangs can send pauses for ever. The switch's buffer fills, it pauses its other ports, and soon the whole
 fabric stands still. The watchdog notices a queue that has not moved and stops obeying that port's pauses. It is
 also the only way out of a PFC deadlock, so links between switches need it too.
 
-It is a warning if the watchdog is off, only logs, or leaves out RoCE's priority.
-",
+It is a warning if the watchdog is off, only logs, or leaves out RoCE's priority.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

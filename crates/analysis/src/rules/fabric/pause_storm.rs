@@ -9,10 +9,10 @@ use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Unde
 use crate::network::{Intensity, Network, Pauses, Pausing};
 use crate::topology::End;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "pause-storm",
     summary: "Pauses spread through the fabric from one port",
-    manual: "
+    manual: "\
 A port that is paused fills its switch's buffer, and the switch then pauses its own senders. In a storm, most of
 the ports with pause counters are victims. This rule follows the pauses hop by hop to a device that sends them
 without being paused itself: a host that cannot take what it is sent, or a switch with a congested port.
@@ -20,8 +20,7 @@ without being paused itself: a host that cannot take what it is sent, or a switc
 A link counts as paused from 10% of the time, or where only frames are counted, from 1,000 a second (10,000 between
 readings if the interval is unknown), or when a watchdog fires. It is an error if the pauses spread beyond the first
 switch, take half the time or trip a watchdog, and otherwise a warning. With one reading there are only totals,
-which may be months old: from 100,000 frames they are followed too, as a note.
-",
+which may be months old: from 100,000 frames they are followed too, as a note.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
     explained_by: &[],

@@ -5,17 +5,16 @@ use super::judge::each_port;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 use crate::network::{Network, RocePort, Side};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "pfc-awaits-dcbx",
     summary: "A switch port's PFC waits for DCBX from a peer that sends none",
-    manual: "
+    manual: "\
 In `auto` mode, the default on NX-OS, a port turns PFC on only after DCBX with its peer has succeeded. SONiC sends
 no DCBX, EOS sends none unless told to, and nor does a host whose DCB is set by hand. The configuration then has
 every policy in place, and PFC is off.
 
 It is an error if the peer is known to send no DCBX or the switch reports PFC as off, and a warning if the peer is
-a host that owns its DCB settings and shows no sign of lldpad. Set the mode to `on`.
-",
+a host that owns its DCB settings and shows no sign of lldpad. Set the mode to `on`.",
     stage: Stage::Ownership,
     coverage: Coverage::Essential,
     explained_by: &[],

@@ -1,4 +1,4 @@
-use rocectl_model::text::{and_list, join};
+use rocectl_model::text::{first_few, join};
 use rocectl_model::{Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
@@ -6,10 +6,10 @@ use crate::network::{Network, Stance};
 use crate::routing::deadlock;
 use crate::topology::{End, Link, LinkState};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "pfc-deadlock",
     summary: "The routing has a cycle of buffers that can wait on each other for ever",
-    manual: "
+    manual: "\
 A paused link's buffer drains only when the next link moves. If routes chain such links into a cycle, a burst can
 fill them all, and each then waits for the next for ever. Routes that only go up and then down a Clos fabric form
 no cycle. Rings do, and so does a Clos in which failed links make traffic bounce down and up again.
@@ -19,8 +19,7 @@ shut down, listed as down or named by `--fail`. It prints one cycle, and there m
 read: if BGP forbids bounced paths, as it does when the spines share an AS number, the cycle cannot form.
 
 It is an error when every link of the cycle is lossless. Restore the links, forbid paths that go down and then up,
-or make one link of the cycle lossy. A watchdog ends a deadlock, but does so by dropping.
-",
+or make one link of the cycle lossy. A watchdog ends a deadlock, but does so by dropping.",
     stage: Stage::FlowControl,
     coverage: Coverage::Essential,
     explained_by: &[],
@@ -127,16 +126,11 @@ fn report(network: &Network<'_>, ends: &[End], knows_hosts: bool) -> Outcome {
     let mut out: Vec<&Link<'_>> =
         topology.links.iter().filter(|link| !link.is_up()).filter(between_switches).collect();
     out.sort_by_key(|link| link.state != LinkState::Failed);
-    let names = out.iter().take(MOST_LINKS_NAMED).map(|link| topology.subject(link.ends[0]).to_string());
-    let others = (out.len() > MOST_LINKS_NAMED).then(|| format!("{} more", out.len() - MOST_LINKS_NAMED));
+    let names = first_few(out.iter().map(|link| topology.subject(link.ends[0])), MOST_LINKS_NAMED);
     let (condition, advice) = match out.len() {
         0 => ("As cabled".to_owned(), "Remove a link of the cycle from the routing, or make it lossy."),
         _ => (
-            format!(
-                "Without the link{} at {}",
-                if out.len() > 1 { "s" } else { "" },
-                and_list(names.chain(others))
-            ),
+            format!("Without the link{} at {names}", if out.len() > 1 { "s" } else { "" }),
             "Keep those links up, or forbid routes that go down and then up again.",
         ),
     };

@@ -5,17 +5,16 @@ use super::judge::each_port;
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
 use crate::network::{RocePort, would_protect};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "pfc-without-classification",
     summary: "A switch port has PFC on, but puts no traffic in a lossless class",
-    manual: "
+    manual: "\
 PFC protects a class, and a map or policy on the ingress port decides what is in that class. With PFC on and no
 such map, the port shows PFC as enabled, never sends a pause, and drops RoCE like any other traffic. On NX-OS this
 is a port with `priority-flow-control mode on` and no `service-policy type qos input`.
 
 It is an error on a port that lies between RoCE hosts, or when the RoCE DSCP is known, and otherwise a warning.
-Attach the classification that the other ports have.
-",
+Attach the classification that the other ports have.",
     stage: Stage::Marking,
     coverage: Coverage::Optional,
     explained_by: &["dangling-reference"],

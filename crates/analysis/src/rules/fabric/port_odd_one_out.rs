@@ -7,10 +7,10 @@ use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
 use crate::network::{Network, RocePort, is_set_up_for_pfc};
 use crate::topology::Device;
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "port-odd-one-out",
     summary: "A switch port's QoS, MTU or speed differs from its peers'",
-    manual: "
+    manual: "\
 Ports that do one job should be set up alike, and the one that is not was usually missed by a change or left over
 from a test. This rule compares each switch port with its peers in speed, MTU, PFC, and RoCE's class, ECN and
 scheduling.
@@ -18,11 +18,24 @@ scheduling.
 A port's peers are those on the same platform, model and tier that face the same tier, and it is odd if three
 quarters of them agree against it, or all the others do. Ports whose cabling is unknown are compared within their
 switch and speed, and only a lone exception is reported. So is a port without PFC that faces an unseen host, when
-its neighbours have PFC. This is a warning.
-",
+its neighbours have PFC. This is a warning.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "pfc-awaits-dcbx", "hop-lossy", "switch-pfc-too-wide", "link-priority-mismatch", "link-pfc-mismatch", "link-mtu-mismatch", "switch-ecn-off", "switch-ecn-drops", "ecn-after-pfc", "cnp-unprotected", "lossless-classes-merged"],
+    explained_by: &[
+        "dangling-reference",
+        "pfc-without-classification",
+        "pfc-awaits-dcbx",
+        "hop-lossy",
+        "switch-pfc-too-wide",
+        "link-priority-mismatch",
+        "link-pfc-mismatch",
+        "link-mtu-mismatch",
+        "switch-ecn-off",
+        "switch-ecn-drops",
+        "ecn-after-pfc",
+        "cnp-unprotected",
+        "lossless-classes-merged",
+    ],
     check: Check::Fabric(check),
 };
 

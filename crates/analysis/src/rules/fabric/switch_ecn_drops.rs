@@ -4,19 +4,18 @@ use super::judge::each_class;
 use super::switch_ecn_off::usual_ecn;
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "switch-ecn-drops",
     summary: "RoCE's queue on a switch port drops where it should mark",
-    manual: "
+    manual: "\
 ECN marking is WRED with one more keyword. Without it, the same thresholds drop packets, in a queue that PFC is
 there to keep from dropping. On SONiC a `WRED_PROFILE` with no `ecn` field drops, and on NX-OS so does a
 `random-detect` line without its final `ecn`.
 
-This is an error. Turn marking on in the profile.
-",
+This is an error. Turn marking on in the profile.",
     stage: Stage::Congestion,
     coverage: Coverage::Optional,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

@@ -4,19 +4,18 @@ use rocectl_model::switch::{Congestion, Fix};
 use super::judge::each_class;
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "switch-ecn-off",
     summary: "RoCE's queue on a switch port does not mark ECN",
-    manual: "
+    manual: "\
 Senders slow down only when a switch marks their packets. Without marks, PFC does all the work: it stops whole
 links, the flows that are not congested along with those that are, and the pauses spread back through the fabric.
 
 This is an error when RoCE is known to use the queue, and a warning for a lossless queue when the RoCE DSCP is not
-known. The suggested thresholds are the ones that Cumulus Linux starts with.
-",
+known. The suggested thresholds are the ones that Cumulus Linux starts with.",
     stage: Stage::Congestion,
     coverage: Coverage::Essential,
-    explained_by: &["dangling-reference", "pfc-without-classification", "hop-lossy"],
+    explained_by: super::NOT_LOSSLESS_AT_ALL,
     check: Check::Fabric(check),
 };
 

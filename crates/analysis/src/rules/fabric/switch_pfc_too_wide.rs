@@ -4,15 +4,14 @@ use rocectl_model::switch::Fix;
 use super::judge::each_port;
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 
-pub const RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     id: "switch-pfc-too-wide",
     summary: "A switch port has PFC on far more priorities than RoCE needs",
-    manual: "
+    manual: "\
 Each lossless priority takes headroom from the shared buffer on every port, and lets its traffic pause the link.
 With PFC on most priorities, TCP and control traffic spread congestion as RoCE does, and CNPs can be paused.
 
-It is a warning from five priorities; shipped configurations use up to four.
-",
+It is a warning from five priorities; shipped configurations use up to four.",
     stage: Stage::FlowControl,
     coverage: Coverage::Optional,
     explained_by: &[],

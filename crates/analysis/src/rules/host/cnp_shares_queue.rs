@@ -1,8 +1,9 @@
-use rocectl_model::PrioritySet;
-use rocectl_model::host::{DcqcnParameter, HostPort, Vendor};
+use rocectl_model::host::{DcqcnParameter, HostPort, Trust, Vendor};
+use rocectl_model::{Priority, PrioritySet};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
-use crate::port::ask::{Ask, firmware_device, netdev};
+use crate::network::USUAL_CNP_DSCP;
+use crate::port::ask::Ask;
 use crate::port::{fixes, marking};
 
 pub(super) const RULE: Rule = Rule {
@@ -27,14 +28,11 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     let cnp = marking::cnp_priority(port)?;
     let roce = marking::likely_priorities(context, port)?;
     if roce.contains(cnp.value) {
-        return Fault::warning(format!(
+        let fault = Fault::warning(format!(
             "CNPs travel in priority {}, with the RoCE data, so the congestion that they report delays them.",
             cnp.value
-        ))
-        .cite(&cnp)
-        .advise("Mark them with DSCP 48 and give that a strict queue on the switches:")
-        .command(set_cnp_dscp(port))
-        .into();
+        ));
+        return move_cnps(fault.cite(&cnp), port, roce).into();
     }
     let class_of = Ask::Ets.of(port, &port.netdev.qos.priority_class)?;
     let class = class_of[cnp.index()];
@@ -50,18 +48,29 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     .cite(&cnp)
     .cite(class_of)
     .advise("Give the CNPs a strict class of their own:")
-    .command(fixes::share_by_weight(port, roce, Some(cnp.value)))
+    .command(fixes::share_by_weight(port, roce))
     .into()
 }
 
-fn set_cnp_dscp(port: &HostPort<'_>) -> String {
-    let is_in =
-        |dcqcn: &rocectl_model::host::Dcqcn| dcqcn.parameter(DcqcnParameter::CnpDscp).known().is_some();
-    if is_in(&port.pci.dcqcn) {
-        format!("echo 48 > /sys/kernel/debug/mlx5/{}/cc_params/np_cnp_dscp", firmware_device(port))
-    } else if is_in(&port.netdev.dcqcn) {
-        format!("echo 48 > /sys/class/net/{}/ecn/roce_np/cnp_dscp", netdev(port))
-    } else {
-        String::new()
+fn move_cnps(fault: Fault, port: &HostPort<'_>, roce: PrioritySet) -> Fault {
+    let usual = [Priority::of::<6>(), Priority::of::<7>()];
+    let Some(free) = usual.into_iter().find(|&priority| !roce.contains(priority)) else {
+        return fault.advise("Give them a priority of their own, with a strict queue on the switches.");
+    };
+    if port.netdev.qos.trust.value() == Some(&Trust::Pcp) {
+        return fault
+            .advise(format!("Give them priority {free}, and that a strict queue on the switches:"))
+            .command(fixes::set_dcqcn(port, DcqcnParameter::CnpPriority, free.get()));
     }
+    let dscp = USUAL_CNP_DSCP;
+    let mut fault = fault.advise(format!(
+        "Mark them with DSCP {dscp}, on a priority of their own with a strict queue on the switches:"
+    ));
+    if port.dcqcn.parameter(DcqcnParameter::CnpDscp).value() != Some(&dscp.get().into()) {
+        fault = fault.command(fixes::set_dcqcn(port, DcqcnParameter::CnpDscp, dscp.get()));
+    }
+    if marking::classify_dscp(port, dscp).is_ok_and(|found| !found.priorities.intersection(roce).is_empty()) {
+        fault = fault.command(fixes::map_dscp(port, dscp, free));
+    }
+    fault
 }

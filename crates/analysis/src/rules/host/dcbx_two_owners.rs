@@ -44,12 +44,13 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     if let Some(earlier) = qos.pfc.readings().iter().find(|pfc| is_off && !pfc.is_empty()) {
         fault = fault.detail(format!("An earlier reading had PFC on {}.", earlier.phrase())).cite(earlier);
     }
-    fault
-        .advise("Choose one owner. For static settings, turn the firmware's agent off (plan for it: it takes a reboot) and keep lldpad off the port:")
+    // Writing the mask anew must keep every priority that has PFC now.
+    let pfc = qos.pfc.value().copied().filter(|pfc| !pfc.is_empty());
+    fault .advise("Choose one owner. For static settings, turn the firmware's agent off (plan for it: it takes a reboot) and keep lldpad off the port:")
         .command(fixes::set_firmware(port, &["LLDP_NB_DCBX=0", "LLDP_NB_RX_MODE=0", "LLDP_NB_TX_MODE=0"]))
         .command(format!("lldptool set-lldp -i {} adminStatus=disabled", netdev(port)))
-        .advise("Then force PFC on at the switch, and apply it here again:")
+        .advise(format!("Then force PFC on at the switch, and apply it here again ({}):", fixes::PFC_FLAPS))
         .command(fixes::take_dcbx(port))
-        .command(fixes::set_pfc(port, marking::priority_to_protect(context, port)))
+        .command(fixes::set_pfc(port, pfc.unwrap_or_else(|| marking::priority_to_protect(context, port))))
         .into()
 }

@@ -1,3 +1,4 @@
+use rocectl_model::Gap;
 use rocectl_model::counters::Counter;
 use rocectl_model::host::{HostPort, Vendor};
 
@@ -35,10 +36,10 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
             _ if state.is_on() || has_reacted => Ok(Verdict::Pass),
             Some(Vendor::Software) => Ok(Verdict::NotApplicable),
             _ if state.is_partly_known => roce.and(Err(Ask::Dcqcn.not_seen(port))),
-            _ => Err(Ask::Dcqcn.missing(
-                port,
-                port.dcqcn.reaction[0].get().err().unwrap_or(&rocectl_model::Gap::NotCollected),
-            )),
+            _ => {
+                Err(Ask::Dcqcn
+                    .missing(port, port.dcqcn.reaction[0].get().err().unwrap_or(&Gap::NotCollected)))
+            }
         };
     };
     let cause = match (reaction.is_empty(), notification.is_empty()) {

@@ -1,4 +1,4 @@
-use rocectl_model::host::HostPort;
+use rocectl_model::host::{HostPort, Vendor};
 use rocectl_model::{PrioritySet, Severity};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
@@ -25,7 +25,7 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     let Some(evidence) = state.evidence_of_off() else {
         return match port.vendor() {
             _ if state.is_partly_known => Ok(Verdict::Pass),
-            None | Some(rocectl_model::host::Vendor::ConnectX) => Err(Ask::Dcqcn.not_seen(port)),
+            None | Some(Vendor::ConnectX) => Err(Ask::Dcqcn.not_seen(port)),
             Some(_) => Ok(Verdict::NotApplicable),
         };
     };

@@ -1,4 +1,4 @@
-use rocectl_model::host::{HostPort, Scheduling};
+use rocectl_model::host::{ClassSettings, HostPort, Scheduling};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 use crate::port::ask::Ask;
@@ -24,8 +24,7 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         return Ok(Verdict::NotApplicable);
     }
     let class_of = Ask::Ets.of(port, &qos.priority_class)?;
-    let is_weighted =
-        |class: &rocectl_model::host::ClassSettings| class.scheduling.value() == Some(&Scheduling::Ets);
+    let is_weighted = |class: &ClassSettings| class.scheduling.value() == Some(&Scheduling::Ets);
     if !qos.classes.iter().any(|class| is_weighted(class) && class.weight.value() != Some(&0)) {
         return Ok(Verdict::NotApplicable);
     }
@@ -37,7 +36,7 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
             return Fault::warning(format!("RoCE (priority {priority}) is in class {class}, whose ETS weight is 0: it gets only what other traffic leaves."))
                 .cite_fact(&settings.weight)
                 .advise("Give it a share:")
-                .command(fixes::share_by_weight(port, roce, marking::cnp_priority(port).ok().map(|cnp| cnp.value)))
+                .command(fixes::share_by_weight(port, roce))
                 .into();
         }
     }

@@ -1,5 +1,5 @@
 use rocectl_model::host::{HostPort, Scheduling};
-use rocectl_model::{Priority, PrioritySet, TrafficClass};
+use rocectl_model::{Known, Priority, PrioritySet, TrafficClass};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 use crate::port::ask::Ask;
@@ -24,6 +24,9 @@ link.",
     check: Check::Port(check),
 };
 
+/// Priority 0, where unmarked traffic is.
+const ORDINARY: PrioritySet = PrioritySet(1);
+
 fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     let qos = &port.netdev.qos;
     if port.lacks_dcb() {
@@ -37,16 +40,15 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     for class in TrafficClass::all().filter(|&class| !members(class).is_empty()) {
         classes.push((class, Ask::Ets.of(port, &qos.classes[class.index()].scheduling)?));
     }
-    let cnp = marking::cnp_priority(port).ok().map(|cnp| cnp.value);
     let roce = marking::likely_priorities(context, port).unwrap_or_default();
-    let bulk = roce.with(Priority::of::<0>());
+    let bulk = PrioritySet(roce.0 | ORDINARY.0);
     let is_capped = |class: TrafficClass| {
         let cap = qos.classes[class.index()].rate_cap.value().and_then(|cap| cap.0);
         cap.is_some_and(|cap| port.speed().value().is_none_or(|&speed| cap < speed))
     };
     for &(class, scheduling) in classes.iter().rev() {
         let carried = members(class).intersection(bulk);
-        let is_below = |&&(other, theirs): &&(TrafficClass, &rocectl_model::Known<Scheduling>)| {
+        let is_below = |&&(other, theirs): &&(TrafficClass, &Known<Scheduling>)| {
             theirs.value != Scheduling::Strict || other < class
         };
         let starved: PrioritySet =
@@ -62,10 +64,13 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
                 carried.phrase(),
                 starved.phrase()
             );
+            // RoCE on priority 0 has no class to be given, and will need one.
+            let to_weigh = Some(roce.without(ORDINARY)).filter(|own| !own.is_empty());
+            let to_weigh = to_weigh.unwrap_or_else(|| marking::priority_to_protect(context, port));
             return Fault::warning(cause)
                 .cite(scheduling)
                 .advise("Share the link by weight, and keep only CNPs strict:")
-                .command(fixes::share_by_weight(port, marking::priority_to_protect(context, port), cnp))
+                .command(fixes::share_by_weight(port, to_weigh))
                 .into();
         }
     }

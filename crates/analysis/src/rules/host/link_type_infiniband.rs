@@ -1,4 +1,3 @@
-use rocectl_model::Severity;
 use rocectl_model::host::{FirmwareSetting, HostPort};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Verdict};
@@ -12,7 +11,7 @@ A ConnectX port runs one link layer at a time, chosen by the firmware setting `L
 InfiniBand and 2 is Ethernet. RoCE needs Ethernet. (`transport: InfiniBand` in `ibv_devinfo` says nothing
 about this; `link_layer` does.)
 
-It is an error when the host has no Ethernet RDMA port and the port has no InfiniBand link either, and a
+It is an error when the host has no Ethernet RDMA port and no port has an InfiniBand link either, and a
 warning when it is a working InfiniBand port. Beside Ethernet RDMA ports, an InfiniBand port that is up is
 taken to be meant.
 
@@ -24,15 +23,17 @@ The change takes a reboot and replaces the interface, so save its addresses and 
 };
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
-    for on_host in context.ports.chunk_by(|a, b| std::ptr::eq(a.host, b.host)) {
-        let has_roce = on_host.iter().any(|port| !port.is_infiniband() && !port.is_unused());
-        for port in on_host {
-            recorder.record_with(|| vec![port.subject()], judge(port, has_roce));
+    for (_, ports) in context.ports_by_host() {
+        let has_roce = ports.iter().any(|port| !port.is_infiniband() && !port.is_unused());
+        let uses_infiniband =
+            ports.iter().any(|port| port.is_infiniband() && port.rdma.active.value() == Some(&true));
+        for port in ports {
+            recorder.record_with(|| vec![port.subject()], judge(port, has_roce, uses_infiniband));
         }
     }
 }
 
-fn judge(port: &HostPort<'_>, host_has_roce: bool) -> Outcome {
+fn judge(port: &HostPort<'_>, host_has_roce: bool, host_uses_infiniband: bool) -> Outcome {
     if !port.is_infiniband() {
         return Ok(if port.rdma.link_layer.known().is_some() {
             Verdict::Pass
@@ -41,13 +42,14 @@ fn judge(port: &HostPort<'_>, host_has_roce: bool) -> Outcome {
         });
     }
     let setting = port.firmware_setting("LINK_TYPE");
+    let cause = "The port is set to InfiniBand, so it cannot carry RoCE.";
     let fault = match (host_has_roce, port.rdma.active.value()) {
         (true, Some(true)) => return Ok(Verdict::NotApplicable),
-        (true, _) => Fault::info("The port is set to InfiniBand, so it cannot carry RoCE."),
         (false, Some(true)) => {
             Fault::warning("The port is up as InfiniBand, and this host has no RoCE port.")
         }
-        (false, _) => Fault::new(Severity::Error, "The port is set to InfiniBand, so it cannot carry RoCE."),
+        _ if host_has_roce || host_uses_infiniband => Fault::info(cause),
+        _ => Fault::error(cause),
     };
     let fault = fault
         .cite_fact(&port.rdma.link_layer)

@@ -1,3 +1,4 @@
+use rocectl_model::Severity;
 use rocectl_model::host::{HostPort, Pause, Trust};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
@@ -45,7 +46,7 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         return Ok(Verdict::Pass);
     }
     let fault = judge(context, port).cite(pfc);
-    if fault.severity == rocectl_model::Severity::Info {
+    if fault.severity == Severity::Info {
         // Beside switches that use PFC it is no design, and the fabric's rules say what it is.
         if context.network.uses_pfc && !context.fabric.switches.is_empty() {
             return Ok(Verdict::NotApplicable);
@@ -57,20 +58,13 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
             .into();
     }
     let protected = marking::priority_to_protect(context, port);
-    let fault = fault
+    let mut fault = fault
         .advise(format!("Unless RoCE is meant to be lossy, enable PFC at every hop ({}):", fixes::PFC_FLAPS));
-    let trust = protected
-        .iter()
-        .next()
-        .filter(|_| qos.trust.value() == Some(&Trust::Pcp) && marking::vlans(port).next().is_none());
-    fault
-        .command(
-            trust
-                .map(|priority| fixes::trust_dscp(port, marking::dscp_for(port, priority), priority))
-                .unwrap_or_default(),
-        )
-        .command(fixes::set_pfc(port, protected))
-        .into()
+    let ignores_dscp = qos.trust.value() == Some(&Trust::Pcp) && port.vlans().next().is_none();
+    if let Some(priority) = protected.iter().next().filter(|_| ignores_dscp) {
+        fault = fault.command(fixes::trust_dscp(port, marking::dscp_for(port, priority), priority));
+    }
+    fault.command(fixes::set_pfc(port, protected)).into()
 }
 
 fn judge(context: &Context<'_>, port: &HostPort<'_>) -> Fault {

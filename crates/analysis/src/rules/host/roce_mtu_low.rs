@@ -1,7 +1,8 @@
 use rocectl_model::host::{HostPort, RdmaPort};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
-use crate::port::ask::{Ask, netdev};
+use crate::port::ask::Ask;
+use crate::port::fixes;
 
 pub(super) const RULE: Rule = Rule {
     id: "roce-mtu-low",
@@ -9,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     manual: "\
 The RoCE MTU is the largest of 256, 512, 1024, 2048 and 4096 that fits in the interface's MTU with 96 bytes
 of headers. The usual 1500 gives 1024, which costs about 5% of the bandwidth and four times the packets.
-4096 needs an interface MTU of 4192 or more.
+4096 needs an interface MTU of 4192 or more. Of several VLANs, RoCE is taken to use the one with the largest.
 
 Raise the MTU on the switches first and then on every host: a packet that is too large for one hop is
 dropped.",
@@ -26,7 +27,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     if port.is_down() {
         return Ok(Verdict::NotApplicable);
     }
-    let interface = port.netdevs().filter_map(|netdev| netdev.mtu.known()).min_by_key(|mtu| mtu.value);
+    let interface = port.interface_mtu();
     let Some((active, _)) = port.roce_mtu() else {
         return Ask::Mtu.of(port, &port.netdev.mtu).map(|_| Verdict::Pass);
     };
@@ -44,7 +45,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     .cite_fact(&port.rdma.max_mtu)
     .cite_fact(&port.rdma.active_mtu)
     .quote(interface.map(|mtu| &mtu.origin))
-    .advise("Raise the MTU to 4200 or more: on the switches first, then here and on every peer:")
-    .command(format!("ip link set dev {} mtu 4200", netdev(port)))
+    .advise("Raise the MTU on the switches first, then here and on every peer:")
+    .command(fixes::raise_mtu(port, fixes::FULL_ROCE_MTU))
     .into()
 }

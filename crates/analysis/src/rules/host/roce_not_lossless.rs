@@ -1,5 +1,6 @@
-use rocectl_model::host::HostPort;
-use rocectl_model::{Known, PrioritySet, Severity};
+use rocectl_model::host::{HostPort, Trust};
+use rocectl_model::text::shell_word;
+use rocectl_model::{Dscp, Priority, PrioritySet, Severity};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Undecided, Verdict};
 use crate::port::ask::Ask;
@@ -59,16 +60,18 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     let lossy = classified.iter().filter(|(_, found)| found.priorities.intersection(pfc.value).is_empty());
     if let Some((marking, found)) = lossy.min_by_key(|(marking, _)| marking.is_untouched_default()) {
         let is_mostly_lossless = sent.as_ref().is_some_and(|sent| sent.share_outside(pfc.value) < 0.5);
-        let has_other_tos = markings.len() > 1;
-        let severity = match (
-            marking.is_untouched_default() && (has_other_tos || is_mostly_lossless),
-            has_connections(port),
-        ) {
-            (false, _) => Severity::Error,
-            (true, true) if !is_mostly_lossless => Severity::Warning,
-            (true, _) => Severity::Info,
+        let is_mere_default = marking.is_untouched_default() && (markings.len() > 1 || is_mostly_lossless);
+        let severity = if !is_mere_default {
+            // Whether the port really has no VLAN is for `trust-pcp-untagged` to judge.
+            if is_untagged_under_pcp(port) { Severity::Warning } else { Severity::Error }
+        } else if !port.rdma.cm_ids.is_empty() && !is_mostly_lossless {
+            Severity::Warning
+        } else {
+            Severity::Info
         };
-        return fault(port, severity, marking, found, pfc).into();
+        let cause = cause(port, marking, found, pfc.value, is_mere_default);
+        let fault = Fault::new(severity, cause).quote([&marking.origin, &found.origin]).cite(pfc);
+        return with_remedy(with_counters(fault, port, pfc.value), port, marking, pfc.value).into();
     }
     match classified.iter().find(|(_, found)| !found.priorities.without(pfc.value).is_empty()) {
         Some((marking, found)) => {
@@ -85,43 +88,77 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     }
 }
 
-fn has_connections(port: &HostPort<'_>) -> bool {
-    !port.rdma.cm_ids.is_empty()
+fn is_untagged_under_pcp(port: &HostPort<'_>) -> bool {
+    port.netdev.qos.trust.value() == Some(&Trust::Pcp) && port.vlans().next().is_none()
 }
 
-fn fault(
+/// A lossless priority, and the DSCP to reach it by.
+fn destination(port: &HostPort<'_>, pfc: PrioritySet) -> (Priority, Dscp) {
+    let priority = pfc.iter().next().unwrap_or(Priority::of::<3>());
+    (priority, marking::dscp_for(port, priority))
+}
+
+fn leads_to(port: &HostPort<'_>, dscp: Dscp, priority: Priority) -> bool {
+    port.netdev.qos.dscp_map.value().is_some_and(|map| map.priorities(dscp).contains(priority))
+}
+
+fn cause(
     port: &HostPort<'_>,
-    severity: Severity,
     marking: &Marking,
     found: &Classified,
-    pfc: &Known<PrioritySet>,
-) -> Fault {
-    let lossless = pfc.iter().next().unwrap_or(marking.tos.dscp().default_priority());
-    let dscp = marking::dscp_for(port, lossless);
-    let who =
-        if severity == Severity::Error { "RoCE travels" } else { "those whose application sets none travel" };
+    pfc: PrioritySet,
+    is_mere_default: bool,
+) -> String {
+    let who = if is_mere_default { "those whose application sets none travel" } else { "RoCE travels" };
     let place = found.priorities.phrase().replace(',', " or ");
-    let cause =
-        format!("{marking}, so {who} in {place}, while PFC protects only {} (DSCP {dscp}).", pfc.phrase());
-    let mut fault = Fault::new(severity, cause).quote([&marking.origin, &found.origin]).cite(pfc);
-    if let Some(sent) = traffic::sent(port).filter(|sent| sent.share_outside(pfc.value) > 0.99) {
-        let rows = sent.busy_priorities().with(lossless);
+    let (priority, dscp) = destination(port, pfc);
+    let way_in = if leads_to(port, dscp, priority) { format!(" (DSCP {dscp})") } else { String::new() };
+    format!("{marking}, so {who} in {place}, while PFC protects only {}{way_in}.", pfc.phrase())
+}
+
+fn with_counters(fault: Fault, port: &HostPort<'_>, pfc: PrioritySet) -> Fault {
+    let Some(sent) = traffic::sent(port).filter(|sent| sent.share_outside(pfc) > 0.99) else { return fault };
+    fault
+        .detail("The counters agree: the lossless class has carried next to none of the RDMA bytes.")
+        .quote(sent.evidence(sent.busy_priorities().with(destination(port, pfc).0)))
+}
+
+/// The ToS may be wrong, or the way from it to a priority, or both.
+fn with_remedy(mut fault: Fault, port: &HostPort<'_>, marking: &Marking, pfc: PrioritySet) -> Fault {
+    let (priority, dscp) = destination(port, pfc);
+    let (own, tos) = (marking.tos.dscp(), dscp.tos());
+    if own != dscp {
+        let Some(command) = fixes::set_tos(port, &marking.by, tos) else {
+            // Moving DSCP 0 would take all unmarked traffic along.
+            return if own.get() == 0 {
+                fault.advise(format!("Mark RoCE with DSCP {dscp}."))
+            } else {
+                fault
+.advise(format!("Mark RoCE with DSCP {dscp}, or map its DSCP to priority {priority}, on the switches too:"))
+.command(fixes::map_dscp(port, own, priority))
+            };
+        };
         fault = fault
-            .detail("The counters agree: the lossless class has carried next to none of the RDMA bytes.")
-            .quote(sent.evidence(rows));
+            .advise(format!("Set ToS {tos} (DSCP {dscp}) here and on every peer, or in the application:"))
+            .command(command);
     }
-    match fixes::set_tos(port, &marking.by, dscp.tos()) {
-        Some(command) => fault
-            .advise(format!(
-                "Set ToS {} (DSCP {dscp}) here and on every peer, or in the application:",
-                dscp.tos()
-            ))
-            .command(command)
-            .advise("Reconnect, because open connections keep their ToS, and apply it again at every boot."),
-        None => fault
-            .advise(format!(
-                "Mark RoCE with DSCP {dscp}, or map its DSCP to the lossless priority, on the switches too:"
-            ))
-            .command(fixes::map_dscp(port, marking.tos.dscp(), lossless)),
+    if let Some(command) = mapping(port, dscp, priority) {
+        fault =
+            fault.advise(format!("Send ToS {tos} (DSCP {dscp}) to priority {priority}:")).command(command);
     }
+    fault.advise("Reconnect, because open connections keep their marking, and apply it again at every boot.")
+}
+
+/// What it takes for the DSCP to get the priority, if it does not yet.
+fn mapping(port: &HostPort<'_>, dscp: Dscp, priority: Priority) -> Option<String> {
+    if port.netdev.qos.trust.value() == Some(&Trust::Dscp) {
+        return (!leads_to(port, dscp, priority)).then(|| fixes::map_dscp(port, dscp, priority));
+    }
+    let Some((name, vlan)) = port.vlans().next() else {
+        return Some(fixes::trust_dscp(port, dscp, priority));
+    };
+    let from = marking::socket_priority(dscp.tos());
+    let name = if port.vlans().count() == 1 { shell_word(name) } else { "ROCE_VLAN".into() };
+    let is_mapped = vlan.vlan_egress_map.value().is_some_and(|map| map[from] == priority);
+    (!is_mapped).then(|| format!("ip link set dev {name} type vlan egress-qos-map {from}:{priority}"))
 }

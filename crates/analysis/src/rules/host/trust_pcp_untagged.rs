@@ -27,7 +27,7 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
         return Ok(Verdict::NotApplicable);
     }
     let trust = Ask::Trust.of(port, &port.netdev.qos.trust)?;
-    if trust.value == Trust::Dscp || marking::vlans(port).next().is_some() {
+    if trust.value == Trust::Dscp || port.vlans().next().is_some() {
         return Ok(Verdict::Pass);
     }
     let pfc = Ask::Pfc.of(port, &port.netdev.qos.pfc)?;

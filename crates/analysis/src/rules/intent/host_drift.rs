@@ -1,6 +1,6 @@
-use rocectl_model::Gap;
 use rocectl_model::host::{DcqcnParameter, HostPort};
 use rocectl_model::plan::{Change, Key};
+use rocectl_model::{Gap, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
 use crate::plan::{drift, fact, is_covered};
@@ -47,7 +47,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         && let Some(host) = in_scope.find(|host| has_ports(&host.name))
     {
         let undecided = Undecided::new("the intent's [scope] covers none of the host ports", "rocectl show");
-        recorder.record(rocectl_model::Subject::device(&host.name), Err(undecided));
+        recorder.record(Subject::device(&host.name), Err(undecided));
     }
 }
 

@@ -1,6 +1,8 @@
+use std::fmt::Display;
+
 use rocectl_model::host::{Host, PciAddress, PciKind};
 use rocectl_model::job::{Library, Sign, Transport};
-use rocectl_model::text::and_list;
+use rocectl_model::text::{first_few, join};
 use rocectl_model::{Origin, Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
@@ -61,26 +63,19 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         let mut fault = Fault::new(severity, cause)
             .quote(bridges.iter().map(|&(_, origin)| origin).take(MOST_NAMED).chain(unnamed).chain(in_use));
         if !bridges.is_empty() {
-            let others = (bridges.len() > MOST_NAMED).then(|| format!("{} more", bridges.len() - MOST_NAMED));
-            let named = bridges.iter().take(MOST_NAMED).map(|(address, _)| address.to_string()).chain(others);
-            fault = fault.detail(format!("See {}.", and_list(named)));
+            let named = first_few(bridges.iter().map(|(address, _)| address), MOST_NAMED);
+            fault = fault.detail(format!("See {named}."));
         }
         fault = explaining(fault, failure)
             .advise("Confirm it by running once without GPUDirect:")
             .command("export NCCL_NET_GDR_LEVEL=0")
             .advise("If the host does not rely on ACS to isolate virtual machines, turn it off in the firmware setup, or at every boot:");
-        let addresses = bridges
-            .iter()
-            .map(|(address, _)| address.to_string())
-            .chain(bridges.is_empty().then(|| "BRIDGE".to_owned()));
-        recorder.record(
-            subject,
-            addresses
-                .fold(fault, |fault, address| {
-                    fault.command(format!("setpci -s {address} ECAP_ACS+0x6.w=0000"))
-                })
-                .into(),
-        );
+        let disable = |bridge: &dyn Display| format!("setpci -s {bridge} ECAP_ACS+0x6.w=0000");
+        let commands = match &bridges[..] {
+            [] => disable(&"BRIDGE"),
+            _ => join(bridges.iter().map(|(address, _)| disable(address)), "\n"),
+        };
+        recorder.record(subject, fault.command(commands).into());
     }
 }
 

@@ -16,13 +16,7 @@ Only the first failure of a queue pair has a cause. Every request after it is fl
 sees status 11 or 12, so those are reported only when nothing else was logged.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
-    explained_by: &[
-        "acs-redirect",
-        "iommu-translates",
-        "peer-mtu-mismatch",
-        "receiver-not-ready",
-        "link-went-down",
-    ],
+    explained_by: &["acs-redirect", "iommu-translates", "peer-mtu-mismatch", "link-went-down"],
     check: Check::Fabric(check),
 };
 
@@ -69,7 +63,7 @@ fn meaning(status: u8) -> (&'static str, &'static str, &'static str) {
         FLUSHED => (
             "That only follows an earlier failure of the queue pair, or the end of its peer.",
             "Find the first error, in the logs of all ranks:",
-            "rocectl check LOG...",
+            "rocectl check LOG…",
         ),
         1 | 9 => (
             "A message did not fit what its receiver expected. Likeliest first: (1) the two ends use different MTUs; (2) the ranks disagree on a size or on library settings.",

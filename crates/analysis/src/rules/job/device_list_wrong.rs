@@ -1,12 +1,12 @@
 use rocectl_model::host::{Host, HostPort, LinkLayer};
 use rocectl_model::job::{Library, Sign};
 use rocectl_model::text::{and_list, join};
-use rocectl_model::{BitRate, Severity, Subject};
+use rocectl_model::{BitRate, Origin, Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
+use crate::job::assign;
 use crate::job::failure::{Failures, explaining, tcp_fallback, with_fallback};
 use crate::job::selection::{device_list, naming};
-use crate::job::{assign, ports_by_host};
 
 pub(super) const RULE: Rule = Rule {
     id: "device-list-wrong",
@@ -27,13 +27,12 @@ list and no failure, it is a warning.",
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let failures = Failures::to_reach(context);
-    for (host, ports) in ports_by_host(context).filter(|(host, _)| !host.job.is_empty()) {
+    for (host, ports) in context.ports_by_host().filter(|(host, _)| !host.job.is_empty()) {
         for library in Library::ALL {
-            let chosen: Vec<&HostPort<'_>> =
-                ports.iter().filter(|port| naming(port, library).is_some()).collect();
-            for port in &chosen {
-                let outcome = match judge(port, library, &chosen, ports) {
-                    Some(fault) if chosen.iter().all(|port| port.is_down()) => {
+            let selection = Selection::new(library, ports);
+            for port in &selection.chosen {
+                let outcome = match selection.judge(port) {
+                    Some(fault) if selection.chosen.iter().all(|port| port.is_down()) => {
                         with_fallback(fault, context, host).into()
                     }
                     Some(fault) => explaining(fault, failures.near(host)).into(),
@@ -60,97 +59,126 @@ fn is_down(port: &HostPort<'_>) -> bool {
     port.rdma.active.value().map_or(port.is_down() && port.uppers.is_empty(), |active| !active)
 }
 
-fn judge(
-    port: &HostPort<'_>,
+/// The ports that one library takes on one host.
+struct Selection<'c, 'a> {
     library: Library,
-    chosen: &[&HostPort<'_>],
-    all: &[HostPort<'_>],
-) -> Option<Fault> {
-    let list = device_list(port.host, library);
-    let is_named =
-        list.as_ref().is_some_and(|(list, _)| list.wanted().any(|name| Some(name) == port.rdma_device()));
-    let fastest = chosen.iter().filter_map(|port| speed(port)).max();
-    let is_slow =
-        |port: &HostPort<'_>| speed(port).zip(fastest).is_some_and(|(own, best)| own.0 <= best.0 / 2);
-    let infiniband = chosen.iter().filter(|port| port.is_infiniband() && !is_down(port)).count();
-    let ethernet = chosen
-        .iter()
-        .filter(|port| port.rdma.link_layer.value() == Some(&LinkLayer::Ethernet) && !is_down(port))
-        .count();
-    let is_minority = infiniband > 0 && ethernet > 0 && port.is_infiniband() == (infiniband < ethernet);
-    let has_no_address = !port.is_infiniband()
-        && port.has_address() == Some(false)
-        && all.iter().any(|other| other.has_address() == Some(true));
-    let has_failed = port.host.job.find(|sign| {
-        matches!(sign, Sign::ConnectFailed(..) | Sign::CompletionError { .. } | Sign::MixedLinkLayers)
-    });
-    let (severity, problem, evidence) = match () {
-        // NCCL passes over a port that is down, which is harmless unless someone asked for it.
-        () if is_down(port) && !is_named && !chosen.iter().all(|port| is_down(port)) => return None,
-        () if is_down(port) => {
-            (Severity::Error, "a port that is down".to_owned(), port.rdma.active.or(&port.netdev.up).origin())
+    all: &'c [HostPort<'a>],
+    chosen: Vec<&'c HostPort<'a>>,
+    fastest: Option<BitRate>,
+    /// How many of those that are up have each link layer.
+    infiniband: usize,
+    ethernet: usize,
+}
+
+impl<'c, 'a> Selection<'c, 'a> {
+    fn new(library: Library, all: &'c [HostPort<'a>]) -> Self {
+        let chosen: Vec<_> = all.iter().filter(|port| naming(port, library).is_some()).collect();
+        let up = || chosen.iter().filter(|port| !is_down(port));
+        Self {
+            fastest: up().filter_map(|port| speed(port)).max(),
+            infiniband: up().filter(|port| port.is_infiniband()).count(),
+            ethernet: up().filter(|port| port.rdma.link_layer.value() == Some(&LinkLayer::Ethernet)).count(),
+            library,
+            all,
+            chosen,
         }
-        () if is_slow(port) => {
-            let problem = format!("a {} port beside {} ones", speed(port)?, fastest?);
-            (Severity::Error, problem, port.rdma.rate.or(&port.netdev.speed).origin())
+    }
+
+    fn is_slow(&self, port: &HostPort<'_>) -> bool {
+        speed(port).zip(self.fastest).is_some_and(|(own, best)| own.0 <= best.0 / 2)
+    }
+
+    fn is_of_usual_layer(&self, port: &HostPort<'_>) -> bool {
+        port.is_infiniband() == (self.infiniband > 0 && self.infiniband >= self.ethernet)
+    }
+
+    /// Whether the list has the port's very name, and not only a prefix of it.
+    fn names(&self, port: &HostPort<'_>) -> bool {
+        device_list(port.host, self.library)
+            .is_some_and(|(list, _)| list.wanted().any(|name| Some(name) == port.rdma_device()))
+    }
+
+    /// What is wrong with a chosen port, and the line that shows it.
+    fn problem(
+        &self,
+        port: &HostPort<'a>,
+        has_failed: bool,
+    ) -> Option<(Severity, String, Option<&'a Origin>)> {
+        if is_down(port) {
+            // NCCL passes over a port that is down, which is harmless unless someone asked for it.
+            let matters = self.names(port) || self.chosen.iter().all(|port| is_down(port));
+            let evidence = port.rdma.active.or(&port.netdev.up).origin();
+            return matters.then(|| (Severity::Error, "a port that is down".to_owned(), evidence));
         }
-        () if is_minority => {
-            let severity = if has_failed.is_some() { Severity::Error } else { Severity::Warning };
-            (
-                severity,
-                "both InfiniBand and Ethernet ports, which cannot reach each other".to_owned(),
-                port.rdma.link_layer.origin(),
-            )
+        if self.is_slow(port) {
+            let problem = format!("a {} port beside {} ones", speed(port)?, self.fastest?);
+            return Some((Severity::Error, problem, port.rdma.rate.or(&port.netdev.speed).origin()));
         }
-        () if has_no_address => {
+        if self.infiniband > 0 && self.ethernet > 0 && !self.is_of_usual_layer(port) {
+            let severity = if has_failed { Severity::Error } else { Severity::Warning };
+            let problem = "both InfiniBand and Ethernet ports, which cannot reach each other";
+            return Some((severity, problem.to_owned(), port.rdma.link_layer.origin()));
+        }
+        let has_no_address = !port.is_infiniband()
+            && port.has_address() == Some(false)
+            && self.all.iter().any(|other| other.has_address() == Some(true));
+        has_no_address.then(|| {
             (Severity::Error, "a port that has no IP address".to_owned(), port.rdma.gids_complete.origin())
+        })
+    }
+
+    /// The host's other devices that would do.
+    fn alternatives(&self, port: &HostPort<'_>) -> Vec<&'a str> {
+        let is_good = |other: &&HostPort<'_>| {
+            !is_down(other) && !self.is_slow(other) && !other.is_unused() && self.is_of_usual_layer(other)
+        };
+        let others = self.all.iter().filter(|other| other.rdma_name != port.rdma_name);
+        let mut good: Vec<&str> = others.filter(is_good).filter_map(HostPort::rdma_device).collect();
+        good.dedup();
+        good
+    }
+
+    fn judge(&self, port: &HostPort<'a>) -> Option<Fault> {
+        let (library, variable) = (self.library, self.library.device_variable());
+        let list = device_list(port.host, library).map(|(list, _)| list);
+        let is_failure = |sign: &Sign| {
+            matches!(sign, Sign::ConnectFailed(..) | Sign::CompletionError { .. } | Sign::MixedLinkLayers)
+        };
+        let has_failed = port.host.job.find(is_failure).is_some();
+        let (severity, problem, evidence) = self.problem(port, has_failed)?;
+        // Left to itself, NCCL may route around a poor port.
+        let severity = if list.is_none() && !has_failed { Severity::Warning } else { severity };
+        let who = if list.is_some() { variable.to_owned() } else { format!("With no {variable}, {library}") };
+        let mut fault = Fault::new(severity, format!("{who} selects {problem}."))
+            .quote(naming(port, library))
+            .quote(evidence);
+
+        let (device, good) = (port.rdma_device()?, self.alternatives(port));
+        let is_left_out = |name: &&&str| self.chosen.iter().all(|port| port.rdma_device() != Some(name));
+        fault = match and_list(good.iter().filter(is_left_out)) {
+left_out if left_out.is_empty() => fault.detail(format!("That is {device}.")),
+left_out => fault.detail(format!("It takes {device} and leaves out {left_out}; the same name can be another port on another host.")),
+};
+        if list.is_some_and(|list| list.wanted().next().is_some()) && !self.names(port) {
+            fault = fault.detail("Names in the list match as prefixes unless it starts with `=`.");
         }
-        () => return None,
-    };
-    // Left to itself, NCCL may route around a poor port.
-    let severity = if list.is_none() && has_failed.is_none() { Severity::Warning } else { severity };
-    let is_good = |other: &&HostPort<'_>| {
-        !is_down(other)
-            && !is_slow(other)
-            && !other.is_unused()
-            && other.is_infiniband() == (infiniband >= ethernet && infiniband > 0)
-            && other.rdma_name != port.rdma_name
-    };
-    let mut good: Vec<&str> = all.iter().filter(is_good).filter_map(HostPort::rdma_device).collect();
-    good.dedup();
-    let left_out: Vec<&str> = good
-        .iter()
-        .copied()
-        .filter(|&name| chosen.iter().all(|port| port.rdma_device() != Some(name)))
-        .collect();
-    let variable = library.device_variable();
-    let who = if list.is_some() { variable.to_owned() } else { format!("With no {variable}, {library}") };
-    let device = port.rdma_device()?;
-    let mut fault = Fault::new(severity, format!("{who} selects {problem}."))
-        .quote(naming(port, library))
-        .quote(evidence);
-    fault = match &left_out[..] {
-        [] => fault.detail(format!("That is {device}.")),
-        _ => fault.detail(format!(
-            "It takes {device} and leaves out {}; the same name can be another port on another host.",
-            and_list(&left_out)
-        )),
-    };
-    if list.is_some_and(|(list, _)| list.wanted().next().is_some()) && !is_named {
-        fault = fault.detail("Names in the list match as prefixes unless it starts with `=`.");
+        Some(with_remedy(fault, library, &good))
     }
-    if good.is_empty() {
-        return Some(fault.advise("Bring the port up, or choose another:").command("rdma link"));
-    }
-    let names = match library {
-        Library::Nccl => format!("={}", good.join(",")),
-        Library::Perftest => good[0].to_owned(),
+}
+
+fn with_remedy(fault: Fault, library: Library, good: &[&str]) -> Fault {
+    let names = match (library, good) {
+        (_, []) => return fault.advise("Bring the port up, or choose another:").command("rdma link"),
+        (Library::Nccl, _) => format!("={}", good.join(",")),
+        (Library::Perftest, [first, ..]) => (*first).to_owned(),
         _ => join(good.iter().map(|name| format!("{name}:1")), ","),
     };
-    let host = rocectl_model::text::printable(&port.subject().device).into_owned();
-    let advice =
-        format!("Set {variable} for each host, or give the devices the same stable names everywhere:");
-    Some(fault.advise(advice).command(format!("{}    # on {host}", assign(variable, names))))
+    let variable = library.device_variable();
+    fault
+        .advise(format!(
+            "Set {variable} for each of these hosts, or give the devices the same stable names everywhere:"
+        ))
+        .command(assign(variable, names))
 }
 
 /// A listing may be partial, so a list that matches nothing counts only when the job found no device.

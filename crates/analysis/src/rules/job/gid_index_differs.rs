@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
 use rocectl_model::host::HostPort;
-use rocectl_model::job::Library;
 use rocectl_model::{Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
@@ -65,11 +64,10 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
                 .quote([choice.origin])
                 .cite_fact(&entry(member))
                 .cite_fact(&entry(&examples[0]));
-            let version = port.host.job.nccl_version().map(|(version, _)| version);
             let common = common.filter(|&index| index != choice.index);
             recorder.record(
                 port.subject(),
-                gids::advise(explaining(fault, failure), choice.library, version, common).into(),
+                gids::advise(explaining(fault, failure), port.host, choice.library, common).into(),
             );
         }
     }
@@ -88,13 +86,9 @@ fn from_logs_alone(context: &Context<'_>, failures: &Failures<'_>, recorder: &mu
             let fault = Fault::error(format!(
                 "The two ends of a connection use GIDs of different kinds, {one} and {other}: the GID index does not mean the same on both."
             ));
-            let version = host.job.nccl_version().map(|(version, _)| version);
-            let library = Library::ALL
-                .into_iter()
-                .find(|&library| host.job.uses(library).is_some())
-                .unwrap_or(Library::Perftest);
+            let library = gids::library_in_use(host);
             let fault =
-                gids::advise(explaining(fault.quote([origin]), failures.near(host)), library, version, None);
+                gids::advise(explaining(fault.quote([origin]), failures.near(host)), host, library, None);
             recorder.record(Subject::device(&host.name), fault.into());
         }
     }

@@ -1,6 +1,6 @@
-use rocectl_model::Origin;
 use rocectl_model::host::HostPort;
 use rocectl_model::job::{Errno, Library, Sign};
+use rocectl_model::{Origin, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 use crate::job::failure::{Failures, explaining};
@@ -45,9 +45,8 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
                 }
                 None => fault.quote([proof]),
             };
-            let version = port.host.job.nccl_version().map(|(version, _)| version);
             let fault =
-                gids::advise(explaining(fault, failures.near(port.host)), choice.library, version, common);
+                gids::advise(explaining(fault, failures.near(port.host)), port.host, choice.library, common);
             let advice = "If it used to work, look for the link or address event that moved the GID:";
             recorder.record(port.subject(), fault.advise(advice).command("dmesg -T | grep -i link").into());
         }
@@ -90,9 +89,8 @@ fn from_logs_alone(context: &Context<'_>, recorder: &mut Recorder) {
             let pinned = host.job.variable(Library::Nccl.gid_variable());
             let fault = Fault::error("The job's GID index is empty on one of the host's ports.")
                 .quote(pinned.map(|variable| &variable.origin));
-            let version = host.job.nccl_version().map(|(version, _)| version);
-            let fault = gids::advise(explaining(fault, failures.near(host)), Library::Nccl, version, None);
-            recorder.record(rocectl_model::Subject::device(&host.name), fault.into());
+            let fault = gids::advise(explaining(fault, failures.near(host)), host, Library::Nccl, None);
+            recorder.record(Subject::device(&host.name), fault.into());
         }
     }
 }

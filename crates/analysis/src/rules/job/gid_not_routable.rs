@@ -1,12 +1,12 @@
 use std::net::IpAddr;
 
-use rocectl_model::host::{Host, HostPort, RoceVersion};
-use rocectl_model::job::Library;
+use rocectl_model::host::{Gid, Host, HostPort, RoceVersion};
 use rocectl_model::{Origin, Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
-use crate::job::failure::{Failures, explaining};
-use crate::job::{addresses, gids};
+use crate::job::addresses;
+use crate::job::failure::{Failure, Failures, explaining};
+use crate::job::gids::{self, GidChoice};
 
 pub(super) const RULE: Rule = Rule {
     id: "gid-not-routable",
@@ -38,51 +38,11 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         .collect();
     for port in &context.ports {
         for choice in gids::choices(port) {
-            let Some((entry, gid)) =
-                port.rdma.gids.get(&choice.index).and_then(|entry| Some((entry, entry.gid.known()?)))
-            else {
-                continue;
+            let outcome = match judge(port, &choice, &peers, failures.near(port.host)) {
+                Verdict::Fault(fault) => gids::advise(fault, port.host, choice.library, common).into(),
+                verdict => Ok(verdict),
             };
-            if !gid.is_link_local() && entry.version.value() != Some(&RoceVersion::V1) {
-                recorder.record(port.subject(), Ok(Verdict::Pass));
-                continue;
-            }
-            let (failure, best) = (failures.near(port.host), gids::best(port));
-            let others = peers.iter().filter(|(peer, _)| !std::ptr::eq(peer.host, port.host));
-            let same_rail: Vec<IpAddr> = others
-                .filter(|(peer, _)| peer.rdma_name == port.rdma_name)
-                .map(|&(_, address)| address)
-                .collect();
-            let router = router(port, &same_rail);
-            let is_flat = router.is_none() && !same_rail.is_empty() && !addresses::subnets(port).is_empty();
-            let failure = failure.filter(|_| !is_flat);
-            // An old NCCL's default is inferred from silence, which is too little without a failure.
-            let is_inferred =
-                port.host.job.nccl_version().is_some_and(|(_, origin)| std::ptr::eq(origin, choice.origin));
-            if failure.is_none() && (best.is_none() || is_inferred && router.is_none()) {
-                continue;
-            }
-            let severity =
-                if router.is_some() || failure.is_some() { Severity::Error } else { Severity::Warning };
-            let kind = gids::kind(entry).unwrap_or_default();
-            let mut fault = Fault::new(
-                severity,
-                format!("{}, a {kind} GID, which cannot cross a router.", choice.phrase()),
-            )
-            .quote([choice.origin, &gid.origin]);
-            if let Some((peer, origin)) = router {
-                fault = fault.detail(format!("There is one on the way to {peer}.")).quote([origin]);
-            }
-            if let Some((index, entry)) = best {
-                fault = fault
-                    .detail(format!("The {} GID is at index {index}.", gids::kind(entry).unwrap_or_default()))
-                    .cite_fact(&entry.gid);
-            }
-            let version = port.host.job.nccl_version().map(|(version, _)| version);
-            recorder.record(
-                port.subject(),
-                gids::advise(explaining(fault, failure), choice.library, version, common).into(),
-            );
+            recorder.record(port.subject(), outcome);
         }
     }
     for host in &context.fabric.hosts {
@@ -90,6 +50,47 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             recorder.record(Subject::device(&host.name), fault.into());
         }
     }
+}
+
+fn judge(
+    port: &HostPort<'_>,
+    choice: &GidChoice<'_>,
+    peers: &[(&HostPort<'_>, IpAddr)],
+    failure: Option<Failure<'_>>,
+) -> Verdict {
+    let Some((entry, gid)) =
+        port.rdma.gids.get(&choice.index).and_then(|entry| Some((entry, entry.gid.known()?)))
+    else {
+        return Verdict::NotApplicable;
+    };
+    if !gid.is_link_local() && entry.version.value() != Some(&RoceVersion::V1) {
+        return Verdict::Pass;
+    }
+    let is_counterpart =
+        |peer: &HostPort<'_>| !std::ptr::eq(peer.host, port.host) && peer.rdma_name == port.rdma_name;
+    let same_rail: Vec<IpAddr> =
+        peers.iter().filter(|(peer, _)| is_counterpart(peer)).map(|&(_, address)| address).collect();
+    let (router, best) = (router(port, &same_rail), gids::best(port));
+    let is_flat = router.is_none() && !same_rail.is_empty() && !addresses::subnets(port).is_empty();
+    let failure = failure.filter(|_| !is_flat);
+    // An old NCCL's default is inferred from silence, which is too little without a failure.
+    let is_inferred =
+        port.host.job.nccl_version().is_some_and(|(_, origin)| std::ptr::eq(origin, choice.origin));
+    if failure.is_none() && (best.is_none() || is_inferred && router.is_none()) {
+        return Verdict::NotApplicable;
+    }
+
+    let severity = if router.is_some() || failure.is_some() { Severity::Error } else { Severity::Warning };
+    let kind = |entry| gids::kind(entry).unwrap_or_default();
+    let cause = format!("{}, a {} GID, which cannot cross a router.", choice.phrase(), kind(entry));
+    let mut fault = Fault::new(severity, cause).quote([choice.origin, &gid.origin]);
+    if let Some((peer, origin)) = router {
+        fault = fault.detail(format!("There is one on the way to {peer}.")).quote([origin]);
+    }
+    if let Some((index, entry)) = best {
+        fault = fault.detail(format!("The {} GID is at index {index}.", kind(entry))).cite_fact(&entry.gid);
+    }
+    Verdict::Fault(explaining(fault, failure))
 }
 
 /// A peer that is behind a router, and the line that shows it.
@@ -108,16 +109,12 @@ fn router<'a>(port: &HostPort<'a>, same_rail: &[IpAddr]) -> Option<(IpAddr, &'a 
 fn from_log_alone(host: &Host, failures: &Failures<'_>) -> Option<Fault> {
     let has_table = host.devices.rdma_ports.values().any(|port| !port.gids.is_empty());
     let is_infiniband = host.ports().iter().any(HostPort::is_infiniband);
-    let is_link_local = |gid: rocectl_model::host::Gid| gid.is_link_local() && !gid.is_empty();
+    let is_link_local = |gid: Gid| gid.is_link_local() && !gid.is_empty();
     let (_, origin) =
         host.job.connections().find(|(connection, _)| connection.local.is_some_and(is_link_local))?;
     let failure = failures.near(host).filter(|_| !has_table && !is_infiniband)?;
     let fault = Fault::error("The job uses a link-local GID, which cannot cross a router; the RoCE v2 GID of the port's IP address can.").quote([origin]);
-    let library = Library::ALL
-        .into_iter()
-        .find(|&library| host.job.uses(library).is_some())
-        .unwrap_or(Library::Perftest);
-    let version = host.job.nccl_version().map(|(version, _)| version);
-    let fault = gids::advise(explaining(fault, Some(failure)), library, version, None);
+    let library = gids::library_in_use(host);
+    let fault = gids::advise(explaining(fault, Some(failure)), host, library, None);
     Some(fault.advise("If the port has no other GID, give its netdev an IP address first."))
 }

@@ -42,11 +42,12 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             continue;
         }
         let translates = job.shows(&Sign::IommuTranslates(true));
-        let severity = match () {
-            () if blocked.is_some() || translates.is_some() && failure.is_some() => Severity::Error,
-            () if translates.is_some() && job.uses(Library::Nccl).is_some() => Severity::Warning,
-            () if translates.is_some() && job.shows(&Sign::Gpu).is_some() => Severity::Info,
-            () => continue,
+        let severity = match translates {
+            _ if blocked.is_some() => Severity::Error,
+            Some(_) if failure.is_some() => Severity::Error,
+            Some(_) if job.uses(Library::Nccl).is_some() => Severity::Warning,
+            Some(_) if job.shows(&Sign::Gpu).is_some() => Severity::Info,
+            _ => continue,
         };
         let fault = Fault::new(
             severity,

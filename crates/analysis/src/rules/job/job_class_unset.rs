@@ -1,5 +1,5 @@
 use rocectl_model::host::{HostPort, Trust};
-use rocectl_model::job::{Library, Sign};
+use rocectl_model::job::{Library, SetBy, Sign};
 use rocectl_model::{Gap, PrioritySet, Severity, Tos};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
@@ -64,19 +64,21 @@ fn judge(port: &HostPort<'_>, library: Library) -> Option<Fault> {
     if share.is_some_and(|share| share < TOLERATED_SHARE) {
         return None;
     }
-    let from_settings = job
-        .variables()
-        .any(|other| Library::of(&other.name) == Some(library) && other.by != rocectl_model::job::SetBy::Log);
+    let from_settings =
+        job.variables().any(|other| Library::of(&other.name) == Some(library) && other.by != SetBy::Log);
     let is_uncovered =
         bypass.is_some() || matches!(port.rdma.forced_tos.get(), Ok(_) | Err(Gap::Unsupported));
     // NCCL logs its traffic class when it first connects, so only a log that got that far says anything.
     let has_connected =
         job.find(|sign| matches!(sign, Sign::Channel(_)) || sign.connection().is_some()).is_some();
-    let severity = match () {
-        () if share.is_some() || from_settings && is_uncovered => Severity::Error,
-        () if from_settings || has_connected => Severity::Warning,
-        () => return None,
+    let severity = if share.is_some() || from_settings && is_uncovered {
+        Severity::Error
+    } else if from_settings || has_connected {
+        Severity::Warning
+    } else {
+        return None;
     };
+
     let (place, protected) = (found.priorities.phrase(), pfc.phrase());
     let cause = match (bypass, forced) {
         (Some(_), Some((tos, _))) => format!(

@@ -1,10 +1,9 @@
-use rocectl_model::host::{HostPort, PciDevice, PciKind};
-use rocectl_model::job::{CpuSet, DeviceList, Distance, Library, Sign};
+use rocectl_model::host::{HostPort, PciDevice, PciKind, RdmaPortName};
+use rocectl_model::job::{CpuSet, DeviceList, Distance, Job, Library, Sign};
 use rocectl_model::text::and_list;
 use rocectl_model::{Origin, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
-use crate::job::ports_by_host;
 use crate::job::selection::{device_list, is_used};
 
 pub(super) const RULE: Rule = Rule {
@@ -32,7 +31,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             recorder.record(Subject::device(&host.name), fault.quote([&variable.origin]).into());
         }
     }
-    for (host, ports) in ports_by_host(context).filter(|(host, _)| !host.job.is_empty()) {
+    for (host, ports) in context.ports_by_host().filter(|(host, _)| !host.job.is_empty()) {
         let mut nics =
             host.devices.pci.values().filter(|device| device.kind.value() == Some(&PciKind::RdmaNic));
         let only_nic = nics.next().filter(|_| nics.next().is_none() && ports.len() == 1);
@@ -45,7 +44,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     }
 }
 
-fn far_from_gpus(job: &rocectl_model::job::Job, list: &DeviceList<'_>) -> Option<Fault> {
+fn far_from_gpus(job: &Job, list: &DeviceList<'_>) -> Option<Fault> {
     let cells: Vec<(u8, &String, Distance, &Origin)> = job
         .signs()
         .filter_map(|(sign, origin)| match sign {
@@ -53,9 +52,7 @@ fn far_from_gpus(job: &rocectl_model::job::Job, list: &DeviceList<'_>) -> Option
             _ => None,
         })
         .collect();
-    let is_chosen = |device: &String| {
-        list.selects(&rocectl_model::host::RdmaPortName { device: device.clone(), port: 1 })
-    };
+    let is_chosen = |device: &String| list.selects(&RdmaPortName { device: device.clone(), port: 1 });
     let stranded: Vec<_> = cells
         .chunk_by(|a, b| a.0 == b.0)
         .filter(|row| {
@@ -72,7 +69,7 @@ fn far_from_gpus(job: &rocectl_model::job::Job, list: &DeviceList<'_>) -> Option
     Some(fault.advise("If those NICs are on the fabric, add them to NCCL_IB_HCA."))
 }
 
-fn far_from_cpus(job: &rocectl_model::job::Job, nic: &PciDevice) -> Option<Fault> {
+fn far_from_cpus(job: &Job, nic: &PciDevice) -> Option<Fault> {
     let local = nic.local_cpus.value().and_then(|list| CpuSet::parse(list));
     let binding = job.find(|sign| match sign {
         Sign::BoundToCpus(cpus) => local.as_ref().is_some_and(|local| local.0.is_disjoint(&cpus.0)),

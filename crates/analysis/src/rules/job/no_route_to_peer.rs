@@ -1,4 +1,4 @@
-use rocectl_model::host::{Host, HostPort};
+use rocectl_model::host::{Host, HostPort, Netdev};
 use rocectl_model::job::{Errno, Sign};
 use rocectl_model::text::shell_word;
 use rocectl_model::{Origin, Subject};
@@ -58,9 +58,7 @@ fn judge(host: &Host, ports: &[HostPort<'_>], sign: &Sign, origin: &Origin) -> O
     };
     let port = ports.iter().find(is_its_port);
     let by_address = || {
-        let holds = |netdev: &rocectl_model::host::Netdev| {
-            netdev.addresses.keys().any(|address| Some(address.addr()) == local)
-        };
+        let holds = |netdev: &Netdev| netdev.addresses.keys().any(|address| Some(address.addr()) == local);
         let assigned =
             host.devices.netdevs.iter().find(|(_, netdev)| holds(netdev)).map(|(name, _)| name.as_str());
         let mut direct = host.routing.routes_to(local?).filter(|(route, _)| route.gateway.is_none());

@@ -8,7 +8,7 @@ use rocectl_model::{Origin, Severity};
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 use crate::job::failure::{Failures, RETRY_EXCEEDED, explaining};
 use crate::job::{addresses, selection};
-use crate::port::ask::netdev;
+use crate::port::fixes;
 
 pub(super) const RULE: Rule = Rule {
     id: "peer-mtu-mismatch",
@@ -64,13 +64,10 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             )
             .detail(format!("One of them is {}.", peer.subject()))
             .quote([origin, peer_origin]);
+            let wanted = peer.interface_mtu().map_or(fixes::FULL_ROCE_MTU, |mtu| mtu.value);
             let fault = explaining(fault, failure)
                 .advise("Use one MTU on every host, once the switches allow it:")
-                .command(format!(
-                    "ip link set dev {} mtu {}",
-                    netdev(port),
-                    peer.netdev.mtu.value().copied().unwrap_or(4200)
-                ));
+                .command(fixes::raise_mtu(port, wanted));
             recorder.record(port.subject(), fault.into());
         }
     }

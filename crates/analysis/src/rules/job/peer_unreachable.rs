@@ -6,7 +6,8 @@ use rocectl_model::text::and_list;
 use rocectl_model::{Origin, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
-use crate::job::failure::{Failure, RETRY_EXCEEDED};
+use crate::job::failure::{Failure, Failures, RETRY_EXCEEDED};
+use crate::job::links::{self, Blame};
 use crate::job::ranking::{deciding_test, open_causes};
 
 pub(super) const RULE: Rule = Rule {
@@ -55,35 +56,16 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let causes = recorder.causes().to_vec();
     let failed: Vec<_> =
         context.fabric.hosts.iter().filter_map(|host| Some((host, first_failure(host)?))).collect();
-    let Some(&(host, (sign, connection, origin))) = failed.first() else { return };
+    let Some(&(_, (sign, _, origin))) = failed.first() else { return };
     if causes.iter().any(|id| RULE.explained_by[..OWN_CAUSES].contains(id)) {
         return;
     }
     let failure = Failure { sign, origin }.describe();
     let fault = if causes.is_empty() {
-        let ports = host.ports();
-        // UCX gives the addresses on the line after the failure.
-        let fuller = host
-            .job
-            .connections()
-            .find(|(other, _)| other.remote.is_some() && other.device == connection.device);
-        let connection =
-            fuller.filter(|_| connection.remote.is_none()).map_or(connection, |(other, _)| other);
-        let (advice, command) = deciding_test(&ports, connection);
         let fault = Fault::error(format!(
             "The job ended with a {failure}: its packets did not get through to a peer."
         ));
-        match common_peer(&failed) {
-            Some(peer) => fault
-                .detail(format!("Most of the hosts failed to reach the same peer, {}, so its link or its process probably went down.", peer.address()))
-                .advise("On the host with that address, look for a link that dropped or a process that was killed:")
-                .command("dmesg -T | tail -50"),
-            None if matches!(sign, Sign::ConnectFailed(Errno::Invalid | Errno::NoDevice, _)) => fault
-                .detail("The kernel refused the addresses. Likeliest first: (1) the GID index is empty, of another address family than the peer's, or belongs to another network namespace; (2) one end is InfiniBand and the other Ethernet.")
-                .advise("Run this on both ends, where the job runs, and check it with the log:")
-                .command("show_gids"),
-            None => fault.detail(open_causes(host, &ports, connection, !matches!(sign, Sign::ConnectFailed(..)))).advise(advice).command(command),
-        }
+        with_suspects(fault, context, &failed)
     } else {
         Fault::info(format!("The job's {failure} is most likely an effect of {}.", and_list(causes)))
             .advise("Fix that first, then run the job again.")
@@ -96,6 +78,47 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
 }
 
 type Seen<'a> = (&'a Sign, &'a Connection, &'a Origin);
+
+/// Adds the likeliest causes, and the one test that tells them apart.
+fn with_suspects(fault: Fault, context: &Context<'_>, failed: &[(&Host, Seen<'_>)]) -> Fault {
+    let (host, (sign, connection, _)) = failed[0];
+    if let Some(peer) = common_peer(failed) {
+        return fault
+.detail(format!("Most of the hosts failed to reach the same peer, {}, so its link or its process probably went down.", peer.address()))
+.advise("On the host with that address, look for a link that dropped or a process that was killed:")
+.command("dmesg -T | tail -50");
+    }
+    if matches!(sign, Sign::ConnectFailed(Errno::Invalid | Errno::NoDevice, _)) {
+        return fault
+.detail("The kernel refused the addresses. Likeliest first: (1) the GID index is empty, of another address family than the peer's, or belongs to another network namespace; (2) one end is InfiniBand and the other Ethernet.")
+.advise("Run this on both ends, where the job runs, and check it with the log:")
+.command("show_gids");
+    }
+    if let Some((port, line)) = undated_drop(context) {
+        return fault
+.detail(format!("The likeliest cause is that the link of {port} went down, but nothing shows that this was at the same time."))
+.quote([line])
+.advise("See when it went down. If that was not as the job failed, check again without the kernel's log:")
+.command("dmesg -T | grep -i 'link.*down'");
+    }
+    // UCX gives the addresses on the line after the failure.
+    let fuller =
+        host.job.connections().find(|(other, _)| other.remote.is_some() && other.device == connection.device);
+    let connection = fuller.filter(|_| connection.remote.is_none()).map_or(connection, |(other, _)| other);
+    let (ports, was_connected) = (host.ports(), !matches!(sign, Sign::ConnectFailed(..)));
+    let (advice, command) = deciding_test(&ports, connection);
+    fault.detail(open_causes(host, &ports, connection, was_connected)).advise(advice).command(command)
+}
+
+fn undated_drop<'a>(context: &Context<'a>) -> Option<(Subject, &'a Origin)> {
+    let failures = Failures::to_reach(context);
+    context.fabric.hosts.iter().find_map(|host| {
+        let failure = failures.near(host)?;
+        let (port, drops) =
+            links::drops(host).into_iter().find(|(_, drops)| drops.blame_for(failure) == Blame::Perhaps)?;
+        Some((port, *drops.lines.last()?))
+    })
+}
 
 fn first_failure(host: &Host) -> Option<Seen<'_>> {
     let failures = host.job.signs().filter_map(|(sign, origin)| match sign {

@@ -8,8 +8,8 @@ use rocectl_model::text::{and_list, shell_word};
 use rocectl_model::{Known, Origin, Severity};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Recorder, Rule, Stage, Undecided, Verdict};
+use crate::job::addresses;
 use crate::job::failure::{Failure, Failures, explaining};
-use crate::job::{addresses, ports_by_host};
 
 pub(super) const RULE: Rule = Rule {
     id: "ports-share-subnet",
@@ -38,7 +38,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         .flat_map(|host| &host.routing.neighbours)
         .map(|(&address, mac)| (address, mac))
         .collect();
-    for (host, ports) in ports_by_host(context).filter(|(_, ports)| ports.len() > 1) {
+    for (host, ports) in context.ports_by_host().filter(|(_, ports)| ports.len() > 1) {
         let mut subnets: BTreeMap<IpNet, Members<'_, '_>> = BTreeMap::new();
         for port in ports.iter().filter(|port| !port.is_infiniband() && !port.is_down()) {
             for (subnet, netdev, origin) in
@@ -88,7 +88,7 @@ fn judge(
             .iter()
             .any(|name| routing.sysctl(netdev, name).is_some_and(|value| value.value > 0))
     };
-    // With `all` at 0, a port whose own value was not shown may still be guarded.
+    // A port whose own value was not shown is taken to have that of `all`.
     let is_open = |netdev: &&&str| !is_guarded(netdev) && routing.sysctl(netdev, "arp_ignore").is_some();
     let open = members.keys().find(is_open).and_then(|netdev| routing.sysctl(netdev, "arp_ignore"));
     let no_rules = routing.source_rules.as_ref().filter(|rules| !rules.value);

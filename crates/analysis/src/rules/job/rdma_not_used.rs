@@ -4,6 +4,7 @@ use rocectl_model::{Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 use crate::job::failure::{has_working_verbs, tcp_fallback, with_fallback};
+use crate::job::ranking::likeliest_first;
 use crate::job::selection::{device_list, is_disabled};
 
 pub(super) const RULE: Rule = Rule {
@@ -74,10 +75,8 @@ fn unexplained(host: &Host) -> Option<Fault> {
         Some("libibverbs has no provider for this NIC"),
         ports.is_empty().then_some("the NIC's RDMA driver is not loaded"),
     ];
-    let ranked =
-        (1..).zip(causes.into_iter().flatten().take(3)).map(|(rank, cause)| format!("({rank}) {cause}"));
     let fault = Fault::error("The job finds no usable RDMA device.")
-        .detail(format!("Likeliest first: {}.", rocectl_model::text::join(ranked, "; ")))
+        .detail(likeliest_first(causes.into_iter().flatten()))
         .quote(list.map(|variable| &variable.origin).into_iter().chain(no_device))
         .advise("Run this where the job runs, in the same container and with the same variables:");
     Some(fault.command("rocectl check"))
