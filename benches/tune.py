@@ -1,4 +1,4 @@
-"""What tuning gains on a fabric of the corpus, and how CMA-ES compares with random search.
+"""What tuning gains on a fabric of the corpus, and how its optimiser compares with random search.
 
 usage: tune.py [--input FOLDER] [--ns3 THIRD] [--only gain|optimiser]
 
@@ -80,17 +80,17 @@ def optimisers(scratch: Path) -> bool:
     scenario = scratch / "oversubscribed.toml"
     scenario.write_text(OVERSUBSCRIBED)
     medians = {}
-    for name in ("cma-es", "random"):
+    for name in ("bayesian", "random"):
         flags = ["--optimiser", name, "--trials", str(SMALL_BUDGET), "--seed"]
         results = [tune(scenario, scratch / f"{name}{seed}", *flags, str(seed)) for seed in range(SEARCHES)]
         # A search that recommends nothing leaves the baseline.
         costs = sorted(result["score"]["cost"] if result["verdict"] == "better" else 1 for result in results)
         print(f"{name}: {', '.join(f'{cost:.3f}' for cost in costs)}")
         medians[name] = statistics.median(costs)
-    text = (
-        f"median p99 of {SEARCHES} searches: CMA-ES {medians['cma-es']:.3f}, random {medians['random']:.3f}"
+    ours, chance = medians["bayesian"], medians["random"]
+    return verdict(
+        f"median p99 of {SEARCHES} searches: {ours:.3f}, by random search {chance:.3f}", ours < chance
     )
-    return verdict(text, medians["cma-es"] < medians["random"])
 
 
 def main() -> int:

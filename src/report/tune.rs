@@ -79,7 +79,7 @@ fn overview(tuning: &Tuning) -> String {
         Objective::Balanced => "a balance of latency, throughput and pauses",
     };
     let method = match tuning.optimiser {
-        Method::CmaEs => "CMA-ES",
+        Method::Bayesian => "Bayesian optimisation",
         Method::Random => "random search",
     };
     let samples = if tuning.is_live { "further runs of each" } else { "seeds that the search never saw" };
@@ -141,16 +141,16 @@ fn commands(tuning: &Tuning, intent_path: Option<&Path>) -> Vec<String> {
 }
 
 fn tables(tuning: &Tuning) -> Vec<(String, Rows)> {
-    let after = if tuning.verdict == Verdict::Better { "tuned" } else { "best found" };
+    let after = if tuning.verdict == Verdict::Better { "TUNED" } else { "BEST FOUND" };
     let of_workload = |workload: &Workload| {
-        let heading = ["figure", "today", after, "ratio"].map(str::to_owned).to_vec();
+        let heading = ["FIGURE", "TODAY", after, "RATIO"].map(str::to_owned).to_vec();
         let rows = workload.figures.iter().filter_map(|(&figure, comparison)| row(figure, comparison));
         (workload.name.clone(), [heading].into_iter().chain(rows).collect())
     };
     let mut tables: Vec<(String, Rows)> = tuning.workloads.iter().map(of_workload).collect();
     if !tuning.changes.is_empty() {
         let rows = tuning.changes.iter().map(|change| [&*change.setting, &change.before, &change.after]);
-        let rows = [["setting", "today", "tuned"]].into_iter().chain(rows);
+        let rows = [["SETTING", "TODAY", "TUNED"]].into_iter().chain(rows);
         tables.push(("Settings".to_owned(), rows.map(|row| row.map(str::to_owned).to_vec()).collect()));
     }
     tables

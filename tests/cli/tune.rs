@@ -176,7 +176,7 @@ fn a_time_budget_ends_a_search_of_several_workloads_and_the_page_draws_it() {
     let folder = Folder::with(&[("in", MIXED), ("named", &named)]);
     let page = folder.rocectl("tune in named --time 1ms --population 8 --format html").stdout;
     assert!(
-        page.contains("in 9 trials") && page.contains("best trade-offs") && page.contains("<circle"),
+        page.contains("in 10 trials") && page.contains("best trade-offs") && page.contains("<circle"),
         "{page}"
     );
     assert!(page.contains("<h2>in</h2>") && page.contains("ours</h2>") && !page.contains("<b>ours"));

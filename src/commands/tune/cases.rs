@@ -21,7 +21,7 @@ const SCENARIO_FILE: &str = "scenario.toml";
 #[derive(clap::Args)]
 pub struct Traffic {
     /// The traffic to run on a fabric; several are tuned for together [default: incast]
-    #[arg(long, value_enum, value_delimiter = ',', conflicts_with = "live")]
+    #[arg(long, value_name = "PATTERN", value_enum, value_delimiter = ',', conflicts_with = "live")]
     workload: Vec<Pattern>,
     /// The DSCP that RoCE uses on a fabric, if its hosts do not show it
     #[arg(long, conflicts_with = "live")]

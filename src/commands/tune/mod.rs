@@ -28,7 +28,7 @@ use self::result::Tuning;
 use self::trial::Launcher;
 use crate::change::source::read_intent;
 use crate::options::{PageFormat, Status};
-use crate::{output, report};
+use crate::{output, report, signals};
 
 const DEFAULT_TRIALS: u32 = 100;
 const MOST_TRIALS: u32 = 1_000_000;
@@ -47,7 +47,7 @@ pub struct Args {
     #[command(flatten)]
     traffic: Traffic,
     /// What to improve. None allows a lossless drop, more pauses, or the loss of over 5% of throughput
-    #[arg(long, value_enum, default_value = "balanced")]
+    #[arg(long, value_name = "GOAL", value_enum, default_value = "balanced")]
     objective: Aim,
     /// How many settings to try [default: 100, or no limit with --time]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_TRIALS)))]
@@ -65,8 +65,9 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     intent: Option<PathBuf>,
     /// Write intent.toml, the tuned inputs and the record of runs here
-    #[arg(long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: PageFormat,
 
@@ -83,8 +84,14 @@ pub struct Args {
     /// Give up on a launched run or a live command after this long [default: 1h; with --live, 10m]
     #[arg(long, value_name = "TIME", help_heading = "Large searches")]
     trial_timeout: Option<Interval>,
-    /// Random search is the yardstick for CMA-ES
-    #[arg(long, value_enum, default_value = "cma-es", help_heading = "Large searches")]
+    /// How to choose the settings to try; random search is only a yardstick
+    #[arg(
+        long,
+        value_name = "METHOD",
+        value_enum,
+        default_value = "bayesian",
+        help_heading = "Large searches"
+    )]
     optimiser: Optimiser,
     /// What --launcher starts: one simulation, described on standard input
     #[arg(long, hide = true, exclusive = true)]
@@ -119,7 +126,7 @@ enum Aim {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Optimiser {
-    CmaEs,
+    Bayesian,
     Random,
 }
 
@@ -173,12 +180,7 @@ impl Args {
                 )
             }
         };
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process after all.
-            signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-            signal_hook::flag::register(signal, stop.clone())?;
-        }
+        let stop = signals::stop_on_request()?;
         let execute = |run: &tune::Run| {
             let request = cases.request(run)?;
             launcher
@@ -205,9 +207,7 @@ impl Args {
             None => Record::in_memory(self.population()),
         };
         live.ask_consent()?;
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, stop.clone())?;
-        }
+        signals::catch(&[SIGINT, SIGTERM, SIGHUP], &stop)?;
         live.try_the_way_back()?;
         let (plan, conclusion) = self.search(&live.site, 1, record, &|run| live.measure(run), 1, &stop)?;
         let tuning = Tuning::new(plan, &conclusion, &live.site, &[live.name()], base)?;
@@ -233,7 +233,7 @@ impl Args {
         let plan = Plan {
             objective: self.objective(),
             method: match self.optimiser {
-                Optimiser::CmaEs => Method::CmaEs,
+                Optimiser::Bayesian => Method::Bayesian,
                 Optimiser::Random => Method::Random,
             },
             seed: self.seed,
@@ -282,7 +282,7 @@ impl Args {
         match self.format {
             PageFormat::Text => output::print(&report::tune::text(tuning, intent_path))?,
             PageFormat::Json => output::print_json(tuning)?,
-            PageFormat::Html => output::print(&report::tune::html(tuning, intent_path)?)?,
+            PageFormat::Html => output::print_page(&report::tune::html(tuning, intent_path)?)?,
         }
         match (out, &tuning.intent) {
             (None, _) => Ok(()),

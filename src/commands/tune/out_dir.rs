@@ -4,9 +4,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::output::write_file;
+use crate::output::{make_folder, write_text};
 
 const INTENT: &str = "intent.toml";
 const RECORD: &str = "search.jsonl";
@@ -30,7 +30,7 @@ impl<'a> OutDir<'a> {
             ensure!(!inputs.contains(&existing), refusal("which is an input"));
             ensure!(out.record_path().exists(), refusal("which no search wrote"));
         }
-        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        make_folder(folder)?;
         Ok(out)
     }
 
@@ -45,9 +45,8 @@ impl<'a> OutDir<'a> {
     pub fn write(&self, intent: &str, tuned: &[(PathBuf, String)]) -> Result<()> {
         let files = tuned.iter().map(|(name, text)| (self.folder.join(name), text.as_str()));
         for (path, text) in files.chain([(self.intent_path(), intent)]) {
-            let folder = path.parent().unwrap_or(self.folder);
-            fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-            write_file(&path, |file| Ok(file.write_all(text.as_bytes())?))?;
+            make_folder(path.parent().unwrap_or(self.folder))?;
+            write_text(&path, text)?;
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ impl Record {
             let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
             let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
             let folder = cache.context("HOME is not set")?.join("rocectl/tune");
-            fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+            output::make_folder(&folder)?;
             Self::open(&folder.join(format!("{name}.jsonl")), input, population)
         };
         open().map(|record| Self { is_cached: true, ..record }).unwrap_or_else(|error| {

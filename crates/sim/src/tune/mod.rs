@@ -4,9 +4,12 @@
 //! only on its [`Plan`] and on the answers so far, so a search resumes by being given the same answers again.
 
 mod candidate;
+mod forecast;
 mod measurement;
 mod objective;
 mod optimiser;
+mod regression;
+mod round;
 mod search;
 mod site;
 mod space;
@@ -15,6 +18,7 @@ pub use self::candidate::Candidate;
 pub use self::measurement::{Figure, Measurement};
 pub use self::objective::{Limit, Objective, Score};
 pub use self::optimiser::Method;
-pub use self::search::{Bench, Conclusion, Plan, Run, Trial, Verdict, search};
+pub use self::round::{Bench, Run, Trial};
+pub use self::search::{Conclusion, Plan, Verdict, search};
 pub use self::site::Site;
 pub use self::space::Space;

@@ -8,12 +8,6 @@ use serde::Serialize;
 use super::{Figure, Measurement};
 
 const LEAST_THROUGHPUT: f64 = 0.95;
-/// The search aims this far inside a limit on speed, so that its winner keeps it on other seeds.
-const MARGIN: f64 = 0.01;
-/// Missing a limit on speed by 1% weighs as much as this many percent of cost.
-const SPEED_PENALTY: f64 = 5.0;
-/// For each factor of e by which pauses or drops exceed their limit, and once more for exceeding it at all.
-const HARM_PENALTY: f64 = 0.2;
 /// In the balanced cost: latency counts a quarter and throughput the rest, and ending all pauses takes off a quarter.
 const LATENCY_WEIGHT: f64 = 0.25;
 const PAUSE_WEIGHT: f64 = 0.25;
@@ -61,9 +55,12 @@ pub struct Score {
     pub throughput_ratio: f64,
     pub pause_ratio: f64,
     pub broken_limits: BTreeSet<Limit>,
-    /// What the optimiser lowers: the cost's logarithm, and a slope back to within the limits.
+    /// The logarithm of the factor by which the nearest limit on speed is missed; negative if it is kept.
     #[serde(skip)]
-    pub(super) loss: f64,
+    pub(super) shortfall: f64,
+    /// The same for the limits on pauses, drops and unfinished flows, but zero if they are kept.
+    #[serde(skip)]
+    pub(super) harm: f64,
 }
 
 impl Objective {
@@ -73,13 +70,15 @@ impl Objective {
             tried.iter().zip(baseline).map(|(tried, base)| self.of_one(tried, base)).collect();
         let mean = |part: &dyn Fn(&Score) -> f64| scores.iter().map(part).sum::<f64>() / scores.len() as f64;
         let geometric = |part: fn(&Score) -> f64| libm::exp(mean(&|score| libm::log(part(score))));
+        let worst = |part: fn(&Score) -> f64| scores.iter().map(part).fold(f64::MIN, f64::max);
         Score {
             cost: geometric(|score| score.cost),
             latency_ratio: geometric(|score| score.latency_ratio),
             throughput_ratio: geometric(|score| score.throughput_ratio),
             pause_ratio: geometric(|score| score.pause_ratio),
             broken_limits: scores.iter().flat_map(|score| score.broken_limits.iter().copied()).collect(),
-            loss: mean(&|score| score.loss),
+            shortfall: worst(|score| score.shortfall),
+            harm: worst(|score| score.harm),
         }
     }
 
@@ -106,29 +105,29 @@ impl Objective {
             }
         };
 
-        let (mut loss, mut broken_limits) = (libm::log(cost), BTreeSet::new());
         let harms = [
             (Limit::NoLosslessDrop, tried.get(Figure::LosslessDrops).map(|drops| drops + 1.0)),
             (Limit::NoMoreLoss, ratio(Figure::LossEvents)),
             (Limit::NoMorePauses, Some(pause_ratio)),
             (Limit::NoMoreUnfinishedFlows, ratio(Figure::UnfinishedFlows)),
         ];
-        for (limit, excess) in harms {
-            if let Some(excess) = excess.filter(|&excess| excess > 1.0) {
-                loss += HARM_PENALTY * (1.0 + libm::log(excess));
-                broken_limits.insert(limit);
-            }
-        }
         let speeds = [
             (Limit::ThroughputKept, Some(LEAST_THROUGHPUT / throughput_ratio)),
             (Limit::LargeFlowsNoSlower, large.filter(|_| self == Self::Latency && small.is_some())),
         ];
-        for (limit, excess) in speeds {
-            let Some(excess) = excess else { continue };
-            loss += SPEED_PENALTY * (libm::log(excess) + MARGIN).max(0.0);
-            broken_limits.extend((excess > 1.0).then_some(limit));
+        let broken = harms.iter().chain(&speeds).filter(|(_, excess)| *excess > Some(1.0));
+        let worst = |limits: &[(Limit, Option<f64>)]| {
+            libm::log(limits.iter().filter_map(|&(_, excess)| excess).fold(0.0, f64::max))
+        };
+        Score {
+            cost,
+            latency_ratio,
+            throughput_ratio,
+            pause_ratio,
+            broken_limits: broken.map(|&(limit, _)| limit).collect(),
+            shortfall: worst(&speeds),
+            harm: worst(&harms).max(0.0),
         }
-        Score { cost, latency_ratio, throughput_ratio, pause_ratio, broken_limits, loss }
     }
 }
 

@@ -1,111 +1,172 @@
 //! Proposes points of the unit cube, a generation at a time.
+//!
+//! This is Bayesian optimisation in a trust region: a [`Forecast`] is fitted to the trials so far, CMA-ES finds
+//! its best point nearby, and the next trials are the most promising of many points drawn around that one.
+
+use std::f64::consts::TAU;
 
 use cmaes::{CMAESOptions, DVector};
 use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::forecast::{Forecast, Observation, Optimism};
 use crate::random;
 
-/// The first generation's standard deviation: about a factor of two in most settings.
-const FIRST_STEP: f64 = 0.15;
-/// After this many generations CMA-ES starts afresh from where it is.
-const LONGEST_RUN: usize = 60;
+/// Standard deviations of a generation. The first is about a factor of two in most settings.
+const FIRST_REACH: f64 = 0.18;
+const LEAST_REACH: f64 = 0.06;
+const SHRINKING: f64 = 0.92;
+/// Points drawn for each trial, and the most for a generation of ordinary size.
+const DRAWS_PER_TRIAL: usize = 25;
+const MOST_DRAWS: usize = 2_000;
+/// How often CMA-ES may consult the forecast.
+const CLIMB: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
-    CmaEs,
+    Bayesian,
     /// The yardstick: uniform over the same space.
     Random,
 }
 
 pub(super) struct Optimiser {
     method: Method,
-    start: Vec<f64>,
-    population: usize,
-    seed: u64,
-    /// The losses of each generation since the start.
-    told: Vec<Vec<f64>>,
-}
-
-pub(super) struct Generation {
-    pub points: Vec<Vec<f64>>,
-    /// What they were drawn around: the best guess so far.
-    pub centre: Vec<f64>,
+    random: ChaCha8Rng,
+    /// The best guess so far.
+    centre: Vec<f64>,
+    reach: f64,
+    observations: Vec<Observation>,
+    forecast: Option<Forecast>,
 }
 
 impl Optimiser {
-    pub fn new(method: Method, start: Vec<f64>, population: usize, seed: u64) -> Self {
-        Self { method, start, population, seed, told: Vec::new() }
+    pub fn new(method: Method, start: Vec<f64>, seed: u64) -> Self {
+        let random = ChaCha8Rng::seed_from_u64(seed);
+        Self { method, random, centre: start, reach: FIRST_REACH, observations: Vec::new(), forecast: None }
     }
 
-    pub fn ask(&mut self) -> Generation {
-        if self.method == Method::Random {
-            let mut random = ChaCha8Rng::seed_from_u64(self.seed);
-            random.set_stream(self.told.len() as u64);
-            let mut point = || self.start.iter().map(|_| random::unit(&mut random)).collect();
-            return Generation { centre: point(), points: (0..self.population).map(|_| point()).collect() };
+    /// At least `population` points, the most promising first.
+    pub fn generation(&mut self, population: usize) -> Vec<Vec<f64>> {
+        let draws = (population * DRAWS_PER_TRIAL).min(MOST_DRAWS).max(2 * population);
+        let points = (0..draws).map(|_| self.draw()).collect();
+        match self.method {
+            Method::Bayesian => self.ranked(points, Optimism::CURIOUS),
+            Method::Random => points,
         }
-        let (generation, has_ended) = self.replay();
-        if !has_ended && self.told.len() < LONGEST_RUN {
-            return generation;
-        }
-        self.start = generation.centre.iter().map(|place| place.clamp(0.0, 1.0)).collect();
-        self.seed = self.seed.wrapping_add(1);
-        self.told.clear();
-        self.replay().0
     }
 
-    pub fn tell(&mut self, generation: &Generation, losses: impl Iterator<Item = f64>) {
-        // Outside the cube nothing changes, so a slope has to lead back.
-        let outside = |point: &[f64]| point.iter().map(|x| (x - x.clamp(0.0, 1.0)).abs()).sum::<f64>();
-        self.told.push(
-            generation.points.iter().zip(losses).map(|(point, loss)| loss + 0.1 * outside(point)).collect(),
-        );
+    pub fn learn(&mut self, observations: impl IntoIterator<Item = Observation>) {
+        self.observations.extend(observations);
+        self.forecast = Some(Forecast::new(&self.observations));
+        let known = self.tried().chain([self.centre.clone()]).collect();
+        self.centre = self.best_of(known);
+        self.centre = self.climb(Optimism::CAREFUL);
+        self.reach = (self.reach * SHRINKING).max(LEAST_REACH);
     }
 
-    /// The library calls for one value at a time, whereas a generation is measured at once. So it is given the
-    /// past again, which takes no time, and the points that it then calls for are noted. Also tells whether it
-    /// has converged.
-    fn replay(&self) -> (Generation, bool) {
-        let (mut past, mut points) = (self.told.iter().flatten(), Vec::new());
-        let answer = |point: &DVector<f64>| {
-            past.next().copied().unwrap_or_else(|| {
-                points.push(point.as_slice().to_vec());
-                0.0
-            })
+    /// Points for the final: the best guess, one that stays further from the limits, and some to spare.
+    pub fn guesses(&mut self) -> Vec<Vec<f64>> {
+        let best = match self.method {
+            Method::Bayesian => vec![self.centre.clone(), self.climb(Optimism::WARY)],
+            Method::Random => Vec::new(),
         };
-        let options = CMAESOptions::new(self.start.clone(), FIRST_STEP)
-            .population_size(self.population)
-            .seed(self.seed);
-        let mut state = options.build(answer).expect("there are settings to search, and a population");
-        let has_ended = self.told.iter().filter_map(|_| state.next()).count() > 0;
-        let centre = state.mean().as_slice().to_vec();
-        let _ = state.next();
-        drop(state);
-        (Generation { points, centre }, has_ended)
+        [best, self.generation(1)].concat()
+    }
+
+    /// The best first, by the forecast and not by their own luck.
+    pub fn best_tried(&self) -> Vec<Vec<f64>> {
+        self.ranked(self.tried().collect(), Optimism::CAREFUL)
+    }
+
+    /// There must be a point.
+    pub fn best_of(&self, points: Vec<Vec<f64>>) -> Vec<f64> {
+        self.ranked(points, Optimism::CAREFUL).swap_remove(0)
+    }
+
+    fn tried(&self) -> impl Iterator<Item = Vec<f64>> {
+        self.observations.iter().rev().take(MOST_DRAWS).map(|observation| observation.point.clone())
+    }
+
+    fn ranked(&self, points: Vec<Vec<f64>>, optimism: Optimism) -> Vec<Vec<f64>> {
+        let Some(forecast) = &self.forecast else { return points };
+        let mut judged =
+            Vec::from_iter(points.into_iter().map(|point| (forecast.loss(&point, optimism), point)));
+        judged.sort_by(|a, b| a.0.total_cmp(&b.0));
+        judged.into_iter().map(|(_, point)| point).collect()
+    }
+
+    fn draw(&mut self) -> Vec<f64> {
+        let mut unit = || random::unit(&mut self.random);
+        let place = |middle: &f64| match self.method {
+            Method::Bayesian => {
+                let normal = (-2.0 * libm::log(1.0 - unit())).sqrt() * libm::cos(TAU * unit());
+                (middle + self.reach * normal).clamp(0.0, 1.0)
+            }
+            Method::Random => unit(),
+        };
+        self.centre.iter().map(place).collect()
+    }
+
+    /// The forecast's best point within reach of the centre.
+    fn climb(&mut self, optimism: Optimism) -> Vec<f64> {
+        let Some(forecast) = &self.forecast else { return self.centre.clone() };
+        let within_reach = |point: &DVector<f64>| -> Vec<f64> {
+            let place = |(x, middle): (&f64, &f64)| x.clamp(middle - self.reach, middle + self.reach);
+            point.iter().zip(&self.centre).map(place).map(|x| x.clamp(0.0, 1.0)).collect()
+        };
+        let loss = |point: &DVector<f64>| {
+            let nearest = within_reach(point);
+            // Beyond reach nothing changes, so a slope has to lead back.
+            let beyond: f64 = point.iter().zip(&nearest).map(|(x, near)| (x - near) * (x - near)).sum();
+            forecast.loss(&nearest, optimism) + beyond
+        };
+        let options = CMAESOptions::new(self.centre.clone(), self.reach / 3.0)
+            .max_function_evals(CLIMB)
+            .seed(self.random.next_u64());
+        let found = options.build(loss).expect("there are settings to search").run().overall_best;
+        let rivals = [self.centre.clone()].into_iter().chain(found.map(|best| within_reach(&best.point)));
+        self.ranked(rivals.collect(), optimism).swap_remove(0)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tune::{Figure, Measurement, Objective};
+
+    /// Latency falls towards 0.8 on every axis, but large flows suffer once the first axis passes 0.6.
+    fn truth(point: &[f64]) -> (f64, f64) {
+        let distance: f64 = point.iter().map(|x| (x - 0.8) * (x - 0.8)).sum();
+        (0.3 + distance, 1.0 + 0.3 * (point[0] - 0.6))
+    }
+
+    fn winner(method: Method) -> (f64, f64) {
+        let measured = |(small, large)| {
+            [Measurement::new(1, [(Figure::SmallFlowP99Ns, small), (Figure::LargeFlowMeanNs, large)])]
+        };
+        let mut noise = ChaCha8Rng::seed_from_u64(7);
+        let mut noisy = |value: f64, share: f64| value * (1.0 + share * (random::unit(&mut noise) - 0.5));
+        let mut optimiser = Optimiser::new(method, vec![0.4; 6], 1);
+        for seed in 0..7 {
+            let observe = |point: Vec<f64>| {
+                let (small, large) = truth(&point);
+                let tried = measured((noisy(small, 0.1), noisy(large, 0.03)));
+                Observation { point, seed, score: Objective::Latency.score(&tried, &measured((1.0, 1.0))) }
+            };
+            let observations: Vec<_> = optimiser.generation(8).into_iter().take(8).map(observe).collect();
+            optimiser.learn(observations);
+        }
+        let finalists = [optimiser.guesses()[..2].to_vec(), optimiser.best_tried()].concat();
+        truth(&optimiser.best_of(finalists))
+    }
 
     #[test]
-    fn cma_es_closes_in_where_random_search_does_not() {
-        let best = |method| {
-            let mut optimiser = Optimiser::new(method, vec![0.5; 6], 8, 1);
-            let loss = |point: &Vec<f64>| point.iter().map(|x| (x - 0.8) * (x - 0.8)).sum::<f64>();
-            let mut best = f64::MAX;
-            for _ in 0..20 {
-                let generation = optimiser.ask();
-                best = generation.points.iter().map(loss).fold(best, f64::min);
-                optimiser.tell(&generation, generation.points.iter().map(loss));
-            }
-            best
-        };
-        assert!(best(Method::CmaEs) < 0.01 && best(Method::Random) > 0.02);
+    fn it_ends_just_inside_a_noisy_limit_and_ahead_of_random_search() {
+        let ((latency, large), (random_latency, _)) = (winner(Method::Bayesian), winner(Method::Random));
+        assert!(latency < 0.39 && large < 1.0, "{latency} and {large}, where the best is 0.34 and 1");
+        assert!(random_latency > 1.2 * latency, "{random_latency} and {latency}");
     }
 }

@@ -1,17 +1,22 @@
-//! The search: trials on a few seeds, a final among the best, and a verdict on seeds that neither saw.
+//! The search: generations of trials, a final among the best, and a verdict on seeds that neither saw.
 
 use std::collections::BTreeSet;
-use std::slice;
+use std::ops::Range;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::forecast::{Observation, UNSEEN_SEEDS};
 use super::optimiser::Optimiser;
-use super::{Candidate, Measurement, Method, Objective, Score, Space};
+use super::round::Round;
+use super::{Bench, Candidate, Measurement, Method, Objective, Score, Space, Trial};
 
-const SEARCH_SEEDS: usize = 3;
-const UNSEEN_SEEDS: usize = 5;
+/// A plan's seeds: the unseen ones, those of the final, and then one for each generation.
+const SEEDS: usize = 1_000;
+const FINAL_SEEDS: usize = 3;
 const FINALISTS: usize = 4;
+/// Those of them that are new, and so count as trials.
+const GUESSES: usize = 2;
 /// A smaller gain is not worth a change to a fabric.
 const LEAST_GAIN: f64 = 0.01;
 /// Student's t for five samples, one-sided at 95%.
@@ -27,32 +32,6 @@ pub struct Plan {
     /// How many of them are tried together; at least two.
     pub population: usize,
     pub workloads: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Run {
-    pub candidate: Candidate,
-    pub workload: usize,
-    pub seed: u64,
-}
-
-/// Where runs happen.
-pub trait Bench {
-    type Error;
-
-    /// In the order given. The same run is asked for more than once, and must give the same answer.
-    fn measure(&mut self, runs: &[Run]) -> Result<Vec<Measurement>, Self::Error>;
-
-    /// Told of the trials so far before each generation but the first, it says whether there is time for
-    /// that generation and the closing rounds, which together take `runs_ahead`.
-    fn may_go_on(&mut self, trials: &[Trial], runs_ahead: usize) -> bool;
-}
-
-#[derive(Debug, Clone)]
-pub struct Trial {
-    pub candidate: Candidate,
-    pub score: Score,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -80,61 +59,86 @@ pub struct Conclusion {
 }
 
 impl Plan {
-    /// Those for the search and the unseen ones. No two plans with different seeds share any.
-    fn seeds(&self) -> (Vec<u64>, Vec<u64>) {
-        let mut seeds = (1..).map(|number| self.seed.wrapping_mul(10).wrapping_add(number));
-        (seeds.by_ref().take(SEARCH_SEEDS).collect(), seeds.take(UNSEEN_SEEDS).collect())
+    /// Plans with different seeds share none.
+    fn seeds(&self, numbers: Range<usize>) -> impl Iterator<Item = u64> + Clone + use<> {
+        let first = self.seed.wrapping_mul(SEEDS as u64);
+        numbers.map(move |number| first.wrapping_add(number as u64))
     }
 }
 
 /// `space` must not be empty.
 pub fn search<B: Bench>(space: &Space, plan: Plan, bench: &mut B) -> Result<Conclusion, B::Error> {
-    let (search_seeds, unseen_seeds) = plan.seeds();
-    let mut optimiser = Optimiser::new(plan.method, space.start(), plan.population, plan.seed);
-    let mut generation = optimiser.ask();
-    let mut trials: Vec<Trial> = Vec::new();
-    let runs_ahead = (plan.population + FINALISTS * SEARCH_SEEDS + 2 * UNSEEN_SEEDS) * plan.workloads;
-    // A generation shares a seed, so its ranking is fair; the next has another, so no seed's luck is learnt.
-    for seed in search_seeds.iter().cycle() {
-        // The last trial is kept for the centre.
-        let left = plan.trials.saturating_sub(trials.len() + 1);
-        if left == 0 || !trials.is_empty() && !bench.may_go_on(&trials, runs_ahead) {
-            break;
-        }
-        let candidates = generation.points.iter().take(left).map(|point| space.candidate(point));
-        let scored = Round::run(bench, plan, candidates.collect(), slice::from_ref(seed))?.trials();
-        if scored.len() == plan.population {
-            optimiser.tell(&generation, scored.iter().map(|trial| trial.score.loss));
-            generation = optimiser.ask();
-        }
-        trials.extend(scored);
-    }
-
-    let mut ranked = trials.clone();
-    rank(&mut ranked);
-    let mut seen = BTreeSet::new();
-    let centre = space.candidate(&generation.centre);
-    let finalists = [centre].into_iter().chain(ranked.into_iter().map(|trial| trial.candidate));
-    let finalists = finalists.filter(|candidate| seen.insert(candidate.clone())).take(FINALISTS);
-    let mut finalists = Round::run(bench, plan, finalists.collect(), &search_seeds)?.trials();
-    trials.push(finalists[0].clone());
-    rank(&mut finalists);
+    let optimiser = Optimiser::new(plan.method, space.start(), plan.seed);
+    let mut search = Search { space, plan, bench, optimiser, trials: Vec::new(), seeds: BTreeSet::new() };
+    search.explore()?;
+    let finalist = search.hold_final()?;
+    let (trials, search_seeds) = (search.trials, search.seeds.into_iter().collect());
 
     // Only one candidate ever meets the unseen seeds: choosing among several there would be searching on them.
-    let mut test = Round::run(bench, plan, vec![finalists.swap_remove(0).candidate], &unseen_seeds)?;
+    let unseen_seeds: Vec<u64> = plan.seeds(0..UNSEEN_SEEDS).collect();
+    let mut test = Round::run(bench, plan, vec![finalist], &unseen_seeds)?;
     let winner = test.trials().swap_remove(0);
-    let (before, after) = (test.baseline, test.tried.swap_remove(0).1);
-    let on_seed =
-        |runs: &[Vec<Measurement>], seed: usize| Vec::from_iter(runs.iter().map(|runs| runs[seed].clone()));
-    let cost = |seed| plan.objective.score(&on_seed(&after, seed), &on_seed(&before, seed)).cost;
-    let costs: Vec<f64> = (0..UNSEEN_SEEDS).map(cost).collect();
+    let costs: Vec<f64> = (0..UNSEEN_SEEDS).map(|seed| test.score_on(0, seed).cost).collect();
     let verdict = verdict(&winner.score, &costs);
+    let (before, after) = (test.baseline, test.tried.swap_remove(0).1);
     Ok(Conclusion { verdict, trials, search_seeds, unseen_seeds, winner, costs, before, after })
 }
 
-fn rank(trials: &mut [Trial]) {
-    let breaks = |trial: &Trial| !trial.score.broken_limits.is_empty();
-    trials.sort_by(|a, b| breaks(a).cmp(&breaks(b)).then(a.score.loss.total_cmp(&b.score.loss)));
+struct Search<'a, B> {
+    space: &'a Space,
+    plan: Plan,
+    bench: &'a mut B,
+    optimiser: Optimiser,
+    trials: Vec<Trial>,
+    seeds: BTreeSet<u64>,
+}
+
+impl<B: Bench> Search<'_, B> {
+    /// A generation shares a seed, so its trials compare fairly; the next has another, so no luck is learnt.
+    fn explore(&mut self) -> Result<(), B::Error> {
+        let Plan { population, workloads, .. } = self.plan;
+        let runs_ahead = (1 + population + (1 + FINALISTS) * FINAL_SEEDS + 2 * UNSEEN_SEEDS) * workloads;
+        for seed in self.plan.seeds(UNSEEN_SEEDS + FINAL_SEEDS..SEEDS).cycle() {
+            let left = self.plan.trials.saturating_sub(self.trials.len() + GUESSES);
+            if left == 0 || !self.trials.is_empty() && !self.bench.may_go_on(&self.trials, runs_ahead) {
+                break;
+            }
+            let points = self.optimiser.generation(population);
+            let trials = self.try_out(&self.distinct(points, left.min(population)), &[seed])?;
+            self.trials.extend(trials);
+        }
+        Ok(())
+    }
+
+    fn hold_final(&mut self) -> Result<Candidate, B::Error> {
+        let guesses = self.optimiser.guesses();
+        let guesses = self.distinct(guesses, GUESSES.min(self.plan.trials));
+        let finalists = self.distinct(guesses.iter().cloned().chain(self.optimiser.best_tried()), FINALISTS);
+        let seeds: Vec<u64> = self.plan.seeds(UNSEEN_SEEDS..UNSEEN_SEEDS + FINAL_SEEDS).collect();
+        let trials = self.try_out(&finalists, &seeds)?;
+        self.trials.extend(trials.into_iter().take(guesses.len()));
+        Ok(self.space.candidate(&self.optimiser.best_of(finalists)))
+    }
+
+    /// The first `count` that differ once they are rounded to settings.
+    fn distinct(&self, points: impl IntoIterator<Item = Vec<f64>>, count: usize) -> Vec<Vec<f64>> {
+        let mut seen = BTreeSet::new();
+        points.into_iter().filter(|point| seen.insert(self.space.candidate(point))).take(count).collect()
+    }
+
+    fn try_out(&mut self, points: &[Vec<f64>], seeds: &[u64]) -> Result<Vec<Trial>, B::Error> {
+        let candidates = points.iter().map(|point| self.space.candidate(point)).collect();
+        let round = &Round::run(self.bench, self.plan, candidates, seeds)?;
+        self.seeds.extend(seeds);
+        self.optimiser.learn(seeds.iter().enumerate().flat_map(|(run, &seed)| {
+            points.iter().enumerate().map(move |(place, point)| Observation {
+                point: point.clone(),
+                seed,
+                score: round.score_on(place, run),
+            })
+        }));
+        Ok(round.trials())
+    }
 }
 
 fn verdict(score: &Score, costs: &[f64]) -> Verdict {
@@ -149,64 +153,12 @@ fn verdict(score: &Score, costs: &[f64]) -> Verdict {
     }
 }
 
-/// Candidates and the baseline, measured on the same seeds: by workload, and then by seed.
-struct Round {
-    objective: Objective,
-    baseline: Vec<Vec<Measurement>>,
-    tried: Vec<(Candidate, Vec<Vec<Measurement>>)>,
-}
-
-impl Round {
-    fn run<B: Bench>(
-        bench: &mut B,
-        plan: Plan,
-        candidates: Vec<Candidate>,
-        seeds: &[u64],
-    ) -> Result<Self, B::Error> {
-        let today = Candidate::default();
-        // Seed by seed, so that real hosts run the baseline and its rivals in turns.
-        let mut runs = Vec::new();
-        for &seed in seeds {
-            for candidate in [&today].into_iter().chain(&candidates) {
-                runs.extend((0..plan.workloads).map(|workload| Run {
-                    candidate: candidate.clone(),
-                    workload,
-                    seed,
-                }));
-            }
-        }
-        let measured = bench.measure(&runs)?;
-        let per_seed = (1 + candidates.len()) * plan.workloads;
-        let of = |place: usize| {
-            let over_seeds = |offset| measured.iter().skip(offset).step_by(per_seed).cloned().collect();
-            (0..plan.workloads).map(|workload| over_seeds(place * plan.workloads + workload)).collect()
-        };
-        Ok(Self {
-            objective: plan.objective,
-            baseline: of(0),
-            tried: candidates.into_iter().zip((1..).map(of)).collect(),
-        })
-    }
-
-    fn trials(&self) -> Vec<Trial> {
-        let means = |workloads: &[Vec<Measurement>]| {
-            Vec::from_iter(workloads.iter().map(|runs| Measurement::mean(runs)))
-        };
-        let baseline = means(&self.baseline);
-        let trial = |(candidate, runs): &(Candidate, Vec<Vec<Measurement>>)| Trial {
-            candidate: candidate.clone(),
-            score: self.objective.score(&means(runs), &baseline),
-        };
-        self.tried.iter().map(trial).collect()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use rocectl_model::host::DcqcnParameter::{MinRate, TimeReset};
 
     use super::*;
-    use crate::tune::{Figure, Site};
+    use crate::tune::{Figure, Run, Site};
 
     /// Gives each candidate the latency that a function gives its seed; the baseline's is 100.
     struct Stage(fn(u64) -> f64, Vec<Run>);
@@ -230,7 +182,7 @@ mod tests {
             Site { dcqcn: [(TimeReset, [300].into()), (MinRate, [1].into())].into(), ..Site::default() };
         let objective = Objective::Latency;
         let plan =
-            Plan { objective, method: Method::CmaEs, seed: 0, trials: 20, population: 8, workloads: 2 };
+            Plan { objective, method: Method::Bayesian, seed: 0, trials: 20, population: 8, workloads: 2 };
         let mut stage = Stage(latency, Vec::new());
         (search(&Space::new(&site, objective, false), plan, &mut stage).unwrap(), stage.1)
     }
@@ -239,6 +191,7 @@ mod tests {
     fn only_the_winner_and_the_baseline_meet_the_unseen_seeds() {
         let (conclusion, runs) = conclude(|_| 50.0);
         assert_eq!((conclusion.verdict, conclusion.trials.len()), (Verdict::Better, 20));
+        assert!(conclusion.unseen_seeds.iter().all(|seed| !conclusion.search_seeds.contains(seed)));
         let tested = runs.iter().filter(|run| conclusion.unseen_seeds.contains(&run.seed));
         let tested: BTreeSet<_> = tested.map(|run| run.candidate.clone()).collect();
         assert_eq!(tested, [Candidate::default(), conclusion.winner.candidate].into());
@@ -246,7 +199,7 @@ mod tests {
 
     #[test]
     fn a_gain_that_is_luck_or_noise_is_not_recommended() {
-        assert_eq!(conclude(|seed| if seed <= 3 { 50.0 } else { 100.0 }).0.verdict, Verdict::NoBetter);
+        assert_eq!(conclude(|seed| if seed < 5 { 100.0 } else { 50.0 }).0.verdict, Verdict::NoBetter);
         assert_eq!(conclude(|seed| if seed % 2 == 0 { 70.0 } else { 120.0 }).0.verdict, Verdict::NoBetter);
     }
 }
