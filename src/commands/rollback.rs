@@ -1,14 +1,14 @@
 use anyhow::{Context, Result, ensure};
 use rocectl_analysis::plan::transaction::undo_plan;
 use rocectl_model::plan::{self, Change, Record};
-use rocectl_model::text::{and_list, count, join, printable};
+use rocectl_model::text::join;
 use rocectl_model::units::Interval;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::change::{Session, Wait, check_restored, consent, guard, store};
 use crate::options::{Format, Status};
-use crate::report::table::headed;
+use crate::report::rollback::{listing, nothing_to_undo, outcome};
 use crate::{output, report};
 
 /// Undo the latest change, or list the history
@@ -151,45 +151,4 @@ impl Args {
             }
         }
     }
-}
-
-fn nothing_to_undo(history: &[Record]) -> String {
-    let last = history.last().map(|last| format!(": change {} is {}", last.id, last.status));
-    let older = history.iter().rfind(|record| !record.status.is_undone());
-    let older = older.map(|older| format!(" `rocectl rollback {0}` undoes change {0}.", older.id));
-    format!("Nothing to roll back{}.{}\n", last.unwrap_or_default(), older.unwrap_or_default())
-}
-
-fn outcome(record: &Record) -> String {
-    let mut text = format!("Change {} ({}) is {}.\n", record.id, printable(&record.source), record.status);
-    for (caveat, ports) in record.caveats() {
-        text += &report::paragraph("  ", &format!("Not exactly as before on {}: {caveat}.", and_list(ports)));
-    }
-    text
-}
-
-fn listing(records: &[Record]) -> String {
-    if records.is_empty() {
-        return "No change has been made on this host.\n".to_owned();
-    }
-    let row = |record: &Record| {
-        let ports = record
-            .ports
-            .iter()
-            .map(|saved| format!("{}: {}", saved.port, count(saved.changes.len(), "setting")));
-        let what = join(ports.chain(record.persistence.iter().map(|_| "persistence".to_owned())), ", ");
-        vec![
-            record.id.to_string(),
-            record.time.clone(),
-            record.status.to_string(),
-            record.source.clone(),
-            what,
-        ]
-    };
-    let mut text = headed("", &["ID", "TIME", "STATUS", "SOURCE", "CHANGED"], records.iter().map(row));
-    for record in records {
-        let label = format!("Change {} did not restore ", record.id);
-        text.extend(record.not_restored.iter().map(|left| report::paragraph(&label, left)));
-    }
-    text
 }

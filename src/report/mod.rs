@@ -9,6 +9,8 @@ pub mod headroom;
 pub mod html;
 pub mod plan;
 pub mod questions;
+pub mod rollback;
+pub mod show;
 pub mod sim;
 pub mod subjects;
 pub mod table;

@@ -1,24 +1,23 @@
 //! Reads made-up sysfs trees through `--sysroot`. The system tests read a real kernel.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::support::{Run, command, rocectl, run, unpacked};
+use crate::support::{Folder, Run, rocectl, run, unpacked};
 
 const BRIDGE: &str = "sys/devices/pci0000:4a/0000:4a:02.0";
 const PORT: &str = "sys/class/infiniband/mlx5_2/ports/1";
 
-struct Tree(TempDir);
+struct Tree(Folder);
 
 impl Tree {
     /// RDMA on a virtual function of a ConnectX under MLNX_OFED, with a narrow PCIe link and DCQCN half off.
     fn new() -> Self {
-        let tree = Self(TempDir::new().unwrap());
+        let tree = Self(Folder::with(&[]));
         let (physical, virtual_function) =
             (format!("{BRIDGE}/0000:4b:00.0"), format!("{BRIDGE}/0000:4b:00.2"));
         tree.write("proc/sys/kernel", &[("hostname", "acme-gpu-7.example.org")]);
@@ -54,7 +53,7 @@ impl Tree {
     }
 
     fn path(&self, path: &str) -> PathBuf {
-        self.0.path().join(path)
+        self.0.path(path)
     }
 
     fn write(&self, folder: &str, files: &[(&str, &str)]) {
@@ -70,8 +69,8 @@ impl Tree {
     }
 
     fn command(&self, subcommand: &str, arguments: &[&str]) -> Command {
-        let mut command = command();
-        command.current_dir(self.0.path()).args([subcommand, "--sysroot", "."]).args(arguments);
+        let mut command = self.0.command("");
+        command.args([subcommand, "--sysroot", "."]).args(arguments);
         command
     }
 
@@ -103,7 +102,7 @@ fn quotes(run: &Run, text: &str) -> bool {
 
 #[test]
 fn a_host_without_rdma_is_told_so() {
-    let empty = Tree(TempDir::new().unwrap());
+    let empty = Tree(Folder::with(&[]));
     for run in [empty.run("check", &[]), empty.run("show", &[]), empty.run("snapshot", &["-o", "out"])] {
         assert_eq!((run.code, run.stdout.as_str()), (2, ""));
         assert!(run.stderr.contains("no RDMA device"), "{}", run.stderr);
@@ -196,8 +195,7 @@ fn what_a_command_prints_is_evidence_and_what_it_leaves_running_is_not_waited_fo
 fn firmware_is_queried_on_request_and_stored() {
     let tree = Tree::new();
     let answer = "Device #1:\nDevice: $2\nConfigurations: Default Current Next Boot\n* LINK_TYPE_P1 ETH(2) ETH(2) IB(1)";
-    tree.write("bin", &[("mstconfig", &format!("#!/bin/sh\necho \"{answer}\""))]);
-    fs::set_permissions(tree.path("bin/mstconfig"), fs::Permissions::from_mode(0o755)).unwrap();
+    tree.0.add_program("mstconfig", &format!("echo \"{answer}\""));
     let with_path =
         |folder| run(tree.command("snapshot", &["--firmware", "-o", "out"]).env("PATH", tree.path(folder)));
     assert!(with_path("none").stderr.contains("neither mlxconfig nor mstconfig"));

@@ -1,5 +1,4 @@
-mod state;
-mod text;
+pub mod state;
 
 use std::path::PathBuf;
 
@@ -12,7 +11,7 @@ use serde::Serialize;
 use crate::input;
 use crate::live::{LiveOptions, Span};
 use crate::options::{Format, Status, names_port};
-use crate::output;
+use crate::{output, report};
 use state::PortState;
 
 /// Show each host port's whole state on one screen
@@ -61,7 +60,7 @@ impl Args {
             );
         }
         match self.format {
-            Format::Text => output::print(&join(ports.iter().map(text::port), "\n"))?,
+            Format::Text => output::print(&join(ports.iter().map(report::show::port), "\n"))?,
             Format::Json => output::print_json(&Shown { ports })?,
         }
         Ok(Status::Clean)

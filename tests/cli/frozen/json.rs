@@ -51,8 +51,9 @@ impl Shape {
                 .filter(|named| self.types.contains_key(named))
                 .unwrap_or(format!("{path}.*"))
         };
+        let fits = allows(type_of(value)) || value.is_number() && allows("number");
         match value {
-            _ if !allows(type_of(value)) && !(value.is_number() && allows("number")) => {
+            _ if !fits => {
                 vec![format!("{path} = {value}")]
             }
             Value::Array(items) => {

@@ -7,12 +7,12 @@ use rocectl_model::host::DcqcnParameter;
 use rocectl_model::text::{join, ranges};
 use rocectl_model::{BitRate, Bytes, Tos};
 
-use super::state::{PortState, PriorityState, QueuePairState};
+use super::paragraph;
+use super::table::{headed, or_unknown};
+use crate::commands::show::state::{GidState, PortState, PriorityState, QueuePairState};
 use crate::output::{BOLD, DIM, styled};
-use crate::report::paragraph;
-use crate::report::table::{headed, or_unknown};
 
-pub(super) fn port(port: &PortState) -> String {
+pub fn port(port: &PortState) -> String {
     let rows = [
         ("Device", device(port)),
         ("Link", link(port)),
@@ -78,7 +78,7 @@ fn gids(port: &PortState) -> Vec<String> {
     let (local, routable): (Vec<_>, Vec<_>) =
         port.gids.iter().partition(|entry| entry.gid.starts_with("fe80:"));
     let shown = if routable.is_empty() { &local } else { &routable };
-    let version = |entry: &&super::state::GidState| {
+    let version = |entry: &&GidState| {
         or_unknown(entry.version.as_ref().map(|version| version.trim_start_matches("RoCE ")))
     };
     let mut parts: Vec<String> = shown
