@@ -99,6 +99,15 @@ fn each_cause_is_the_only_finding() {
 }
 
 #[test]
+fn the_arguments_of_a_watched_command_are_evidence() {
+    let command = "ib_write_bw -d mlx5_0 --tclass=0 a2";
+    let stored = format!("rocectl snapshot 1\n@host a1\n@output {command}\n@end\n{QOS}");
+    let pasted = check_text(&format!("{QOS}r@a1:~# {command}\n"));
+    assert!(!serious(&pasted).is_empty());
+    assert_eq!(serious(&check_text(&format!("Attached:\n{stored}"))), serious(&pasted));
+}
+
+#[test]
 fn harmless_messages_raise_nothing() {
     let noise = "libibverbs: Warning: couldn't load driver 'libvmw_pvrdma-rdmav34.so': no such file\n\
         [    9.1] mlx5_core 0000:18:00.0 eth1: Link down\n# export NCCL_IB_DISABLE=1\n";

@@ -33,7 +33,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn messy_forms_read_like_the_clean_one() {
-    let text = healthy_host();
+    let text = healthy_host() + "root@gpu-01:~# lldptool -tn -i ens1np0\nSystem Name TLV\n\tleaf-1\n";
     let clean = ports(&[("f", text.as_bytes())]);
     assert_eq!(clean[0]["priorities"][3]["weight_percent"], 80);
     let mut tar = tar::Builder::new(Vec::new());

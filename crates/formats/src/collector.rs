@@ -113,7 +113,7 @@ impl Collector {
         command: &[String],
         text: &str,
     ) -> Outcome {
-        let mut output = SavedOutput::of_command(source, host, command);
+        let mut output = SavedOutput::of_command(source, above.max(1), host, command);
         (above + 1..).zip(text.lines()).for_each(|(number, line)| output.push(number, &clean(line)));
         self.add_output(output, None)
     }

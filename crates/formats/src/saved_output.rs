@@ -11,6 +11,7 @@ use crate::job::{Chatter, HostKey, JobReader};
 use crate::join::Fragment;
 use crate::names;
 use crate::text::{Line, clean};
+use crate::transcript::prefix::has_sure_prefix;
 use crate::transcript::{Block, Invocation, Session, parse_command_line, split_host_prefix};
 
 /// How much text is held before it is read. Output that straddles the cut is read in two parts.
@@ -51,9 +52,11 @@ impl SavedOutput {
         }
     }
 
-    pub fn of_command(source: &str, host: &str, command: &[String]) -> Self {
+    /// For what `command` printed. Its own arguments are evidence too, quoted as line `number`.
+    pub fn of_command(source: &str, number: u32, host: &str, command: &[String]) -> Self {
         let mut output = Self::new(source);
         output.session.assume_command(Some(host), parse_command_line(&shell_words::join(command)));
+        output.job.read(number, &command.join(" "), output.session.current());
         output
     }
 
@@ -115,8 +118,9 @@ impl SavedOutput {
 
     /// A line is first tried whole, because `driver: mlx5_core` looks just like `gpu-07: output`.
     fn read_block(&mut self, block: &Block, depth: usize) {
+        let is_launched = block.is_launched() && block.host.is_none();
         let is_prefixed = |line: &Line<'_>| {
-            block.is_launched() && depth == 0 && block.host.is_none() && is_launcher_label(line.text)
+            depth == 0 && (is_launched && is_launcher_label(line.text) || has_sure_prefix(line.text))
         };
         let (mut prefixed, plain): (Vec<Line<'_>>, Vec<Line<'_>>) = block.lines().partition(is_prefixed);
         prefixed.extend(self.read_lines(block, plain));

@@ -78,10 +78,8 @@ impl Collector {
                     .or_default()
                     .observe(failure.clone(), origin);
             }
-            if !text.is_empty() {
-                let source = if line.is_some() { source } else { &spelt };
-                self.read_output_after(line.unwrap_or(0), source, &snapshot.host, command, text);
-            }
+            let source = if line.is_some() { source } else { &spelt };
+            self.read_output_after(line.unwrap_or(0), source, &snapshot.host, command, text);
         }
         self.add_host(source, host);
         self.add_unread(unread);

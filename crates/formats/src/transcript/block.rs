@@ -95,12 +95,18 @@ impl Block {
     /// Quotes the command line, for output that says something by being empty.
     pub fn quote_command(&self) -> Option<Origin> {
         let (number, text) = self.command_line.as_ref()?;
-        Some(Origin::new(self.source.clone(), Some(*number), &without_variables(text)).with_time(self.time))
+        Some(Origin::new(self.source.clone(), Some(*number), &without_secrets(text)).with_time(self.time))
     }
 }
 
-/// A command line's variables may hold secrets, so only what follows the last of them is kept.
-fn without_variables(command: &str) -> String {
+/// A command line's variables and `sshpass` may hold secrets, so only what follows the last of them is kept.
+fn without_secrets(command: &str) -> String {
+    if let Some((_, after)) = command.rsplit_once("sshpass ") {
+        return format!(
+            "… {}",
+            after.rsplit_once(" ssh ").map_or(String::new(), |(_, rest)| without_secrets(rest))
+        );
+    }
     let sets_variable = |word: &String| {
         let name = word.split_once('=').map_or("", |(name, _)| name);
         !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))

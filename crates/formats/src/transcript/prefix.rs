@@ -21,6 +21,13 @@ pub fn split_host_prefix(line: &str) -> Option<(&str, &str)> {
     Some((label, text?)).filter(|_| is_name(label))
 }
 
+/// Whether a line has a prefix that no tool's own output could be taken for.
+pub(crate) fn has_sure_prefix(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    split_host_prefix(line)
+        .is_some_and(|(label, _)| line.starts_with('[') || line[label.len()..].starts_with(' '))
+}
+
 fn after_blank(rest: &str) -> Option<&str> {
     rest.strip_prefix(' ').or((rest.is_empty() || rest.starts_with('\t')).then_some(rest))
 }
@@ -86,7 +93,7 @@ fn stamp(line: &str) -> Option<(Option<i64>, &str)> {
     };
     // `2026-03-01 10:00:00 UTC` is no stamp, but what `date` printed.
     let could_end_date =
-        |rest: &str| rest.len() <= " +05:30 2026".len() && rest.trim().parse::<u8>().is_err();
+        |rest: &str| rest.len() <= " +05:30 2026".len() && !rest.trim().starts_with(char::is_numeric);
     stamped.filter(|(_, rest)| !could_end_date(rest) || date::parse(line, true).is_none())
 }
 

@@ -75,18 +75,39 @@ pub(crate) struct Prompt<'a> {
 pub(crate) fn parse(line: &str) -> Option<Prompt<'_>> {
     let line = without_environment_name(line.trim_ascii_start());
     let bare = |command| Prompt { host: None, directory: None, command };
-    if let Some(command) =
-        line.strip_prefix("$ ").or_else(|| line.strip_prefix("❯ ")).or((line == "$").then_some(""))
-    {
+    let after_mark = ["$ ", "❯ ", "└─$ ", "└─# ", "╰─$ "].iter().find_map(|mark| line.strip_prefix(mark));
+    if let Some(command) = after_mark.or((line == "$").then_some("")).or_else(|| on_windows(line)) {
         return Some(bare(command.trim()));
     }
-    with_user(line).or_else(|| without_user(line)).or_else(|| unprompted(line).map(bare))
+    with_user(line)
+        .or_else(|| without_user(line))
+        .or_else(|| watched(line))
+        .or_else(|| unprompted(line).map(bare))
 }
 
-/// Drops the `(base) ` of conda or a Python environment.
-fn without_environment_name(line: &str) -> &str {
-    let named = line.strip_prefix('(').and_then(|rest| rest.split_once(") "));
-    named.filter(|(name, _)| !name.contains(' ')).map_or(line, |(_, rest)| rest)
+/// `PS C:\Users\ops> `, or the same without `PS`.
+fn on_windows(line: &str) -> Option<&str> {
+    let path = line.strip_prefix("PS ").unwrap_or(line);
+    Some(path.get(1..)?.strip_prefix(":\\")?.split_once('>')?.1)
+}
+
+/// The heading of `watch`: `Every 2.0s: COMMAND    HOST: DATE`, where older versions name no host.
+fn watched(line: &str) -> Option<Prompt<'_>> {
+    let rest =
+        line.strip_prefix("Every ")?.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',');
+    let (command, right) = rest.strip_prefix("s: ")?.rsplit_once("   ")?;
+    let host = right.split_once(": ").map(|(host, _)| host).filter(|host| is_name(host));
+    Some(Prompt { host, directory: None, command: command.trim() })
+}
+
+/// Drops the `(base) ` of conda and of each Python environment.
+fn without_environment_name(mut line: &str) -> &str {
+    while let Some((name, rest)) = line.strip_prefix('(').and_then(|rest| rest.split_once(") "))
+        && !name.contains(' ')
+    {
+        line = rest;
+    }
+    line
 }
 
 pub(crate) fn is_name(word: &str) -> bool {
@@ -103,8 +124,13 @@ pub(super) fn split_name(text: &str) -> (&str, &str) {
 
 /// `user@host:dir$`, `[user@host dir]#`, `user@host dir %`, `user@host>`.
 fn with_user(line: &str) -> Option<Prompt<'_>> {
-    let (user, rest) = split_name(line.strip_prefix('[').unwrap_or(line));
+    let line = line.strip_prefix('[').unwrap_or(line);
+    // That is what bash calls a container's user.
+    let (user, rest) =
+        line.strip_prefix("I have no name!").map_or_else(|| split_name(line), |rest| ("?", rest));
     let (host, rest) = split_name(rest.strip_prefix('@').filter(|_| !user.is_empty())?);
+    // A directory's user has a domain of its own: `ops@corp.example@gpu-1`.
+    let (host, rest) = rest.strip_prefix('@').map_or((host, rest), split_name);
     let (place, rest) = rest.split_at(rest.find(['$', '#', '%', '>'])?);
     let place = place.trim_matches([':', ' ', ']']);
     // `ip link` prints `eth0.100@eth0: <BROADCAST,UP> mtu …`.
@@ -195,6 +221,15 @@ mod tests {
             ("ops@a.example.org ~ % date", Some("a.example.org"), Some("~"), "date"),
             ("cumulus@leaf1:mgmt:~$ nv config show", Some("leaf1"), Some("~"), "nv config show"),
             ("leaf1(config-if)#show lldp neighbors", Some("leaf1"), None, "show lldp neighbors"),
+            ("(a) (base) [ops@corp.example@gpu-3 ~]$ date", Some("gpu-3"), Some("~"), "date"),
+            ("I have no name!@worker-0:/$ date", Some("worker-0"), Some("/"), "date"),
+            ("PS C:\\Users\\ops> ssh a1 date", None, None, "ssh a1 date"),
+            (
+                "Every 2.0s: ethtool -S eth0      gpu-3: Mon Mar  2 10:00:00 2026",
+                Some("gpu-3"),
+                None,
+                "ethtool -S eth0",
+            ),
             ("bash-5.1# ibstat", None, None, "ibstat"),
             ("$ ./run", None, None, "./run"),
             ("=== ethtool -S eth0 ===", None, None, "ethtool -S eth0"),

@@ -79,7 +79,7 @@ fn gather(blocks: &[Block], notes: &mut Notes) -> PerPort<Statement> {
     let mut stanzas = PerPort::new();
     for Block { head, body } in blocks {
         let list = match head.words()[..] {
-            ["interface", "range", ref list @ ..] | ["interface" | "int", ref list @ ..] => list.join(" "),
+            ["interface", "range", ref list @ ..] | ["interface", ref list @ ..] => list.join(" "),
             _ => continue,
         };
         if stanzas.is_full() || kind_of(&list, notes.platform).is_none() {

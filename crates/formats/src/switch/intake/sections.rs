@@ -15,6 +15,8 @@ pub struct Section<'a> {
     pub prompt: Option<&'a str>,
     pub heading: Option<&'a str>,
     pub command: &'a str,
+    /// From Junos's `[edit class-of-service]`: the path under which its statements lie.
+    pub level: &'a str,
     pub time: Option<Time>,
     pub lines: Vec<Line<'a>>,
     is_typed: bool,
@@ -28,6 +30,7 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
         let (stamp, text) = prefix::strip_decoration(line.text);
         let announced = heading::announced_host(text).or_else(|| gathered_host(&current.lines, text));
         let ran_date = current.command.starts_with("date");
+        let level_so_far = current.level;
         let typing_at = current.is_typed.then_some(current.prompt);
         let mut next = |change: &dyn Fn(&mut Section<'_>)| {
             let lines = std::mem::take(&mut current.lines);
@@ -39,6 +42,11 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
         if let Some(host) = announced {
             next(&|_| {});
             (current.prompt, current.is_typed) = (Some(host), false);
+        } else if let Some(level) = edit_level(text) {
+            if level != level_so_far {
+                next(&|_| {});
+                current.level = level;
+            }
         } else if let Some((host, typed)) = typed_line(text) {
             // What is typed at one switch goes on in one section.
             if typing_at != Some(host) {
@@ -52,6 +60,12 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
             next(&|section| section.time = section.time.map(|time| later(time, slept)));
             let remote = runs.iter().find_map(|run| run.host.as_deref());
             let remote = remote.and_then(|name| Some(&command[command.find(name)?..][..name.len()]));
+            // `display set` and `show configuration` give whole paths at any level.
+            let is_relative =
+                command.starts_with("sh") && !command.ends_with("display set") && !command.contains(" conf");
+            if !is_relative && !command.starts_with("edit ") {
+                current.level = "";
+            }
             // A file that is printed may be any switch's.
             let file = command.strip_prefix("cat ").filter(|path| !path.contains("/etc/"));
             current.prompt = if file.is_some() { None } else { remote.or(host).or(current.prompt) };
@@ -76,6 +90,12 @@ fn later(time: Time, nanos: i64) -> Time {
         Time::Wall(start) => Time::Wall(start.saturating_add(nanos)),
         Time::Elapsed(start) => Time::Elapsed(start.saturating_add(nanos)),
     }
+}
+
+/// The path in `[edit interfaces]` or `{master:0}[edit]`.
+fn edit_level(text: &str) -> Option<&str> {
+    let banner = if text.starts_with('{') { text.split_once('}')?.1 } else { text };
+    banner.strip_prefix("[edit")?.strip_suffix(']').filter(|path| path.is_empty() || path.starts_with(' '))
 }
 
 /// The name that `clush -b` put between two rows of dashes, if `text` is the second.

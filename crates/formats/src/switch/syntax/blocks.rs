@@ -58,7 +58,21 @@ const GLOBALS: &[&str] = &[
 
 /// Whether a line, without its indentation, can only be from a configuration.
 fn is_landmark(text: &str) -> bool {
-    HEADINGS.iter().chain(GLOBALS).any(|start| text.starts_with(start))
+    is_heading(text) || GLOBALS.iter().any(|start| text.starts_with(start))
+}
+
+fn is_heading(text: &str) -> bool {
+    let text = text.trim_start();
+    HEADINGS.iter().any(|start| text.starts_with(start)) || abbreviates_interface(text)
+}
+
+/// `int eth1/1`, as people type it.
+fn abbreviates_interface(text: &str) -> bool {
+    let Some((word, ports)) = text.split_once(' ').filter(|(word, _)| word.starts_with("int")) else {
+        return false;
+    };
+    let is_list = ports.contains(|c: char| c.is_ascii_digit()) && !ports.contains(['=', ';', '(']);
+    "interface".starts_with(word) && is_list
 }
 
 fn indent(text: &str) -> usize {
@@ -67,7 +81,6 @@ fn indent(text: &str) -> usize {
 
 /// Takes what [`configuration_lines`] gives.
 pub fn parse(source: &Arc<str>, lines: &[Line<'_>]) -> Vec<Block> {
-    let is_heading = |text: &str| HEADINGS.iter().any(|start| text.trim_start().starts_with(start));
     let is_indented =
         lines.windows(2).any(|pair| is_heading(pair[0].text) && indent(pair[1].text) > indent(pair[0].text));
     let mut blocks: Vec<Block> = Vec::new();
@@ -79,14 +92,17 @@ pub fn parse(source: &Arc<str>, lines: &[Line<'_>]) -> Vec<Block> {
             continue;
         }
         let code = text.split(" !").next().unwrap_or(text);
-        let statement =
-            Statement::new(code.split_whitespace().map(str::to_owned).collect(), source, line.number, text);
+        let mut words: Vec<String> = code.split_whitespace().map(str::to_owned).collect();
+        if abbreviates_interface(code) {
+            "interface".clone_into(&mut words[0]);
+        }
+        let statement = Statement::new(words, source, line.number, text);
         // OS10 spells a queue map's definition and its use on a port alike.
         let defines_map = text.starts_with("qos-map ")
             && lines.get(index + 1).is_some_and(|next| next.text.trim_start().starts_with("queue "));
         let opens = is_heading(text) || defines_map;
         let is_inside = open.is_some_and(|outer| match is_indented {
-            true => indent(line.text) > outer && !text.starts_with("interface "),
+            true => indent(line.text) > outer && statement.word(0) != "interface",
             false => !opens && !is_landmark(text),
         });
         match blocks.last_mut() {

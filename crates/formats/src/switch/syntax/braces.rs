@@ -17,7 +17,7 @@ pub fn stanza(
         path: parents.to_vec(),
         open: Vec::new(),
         statements: Vec::new(),
-        budget: Budget::new(),
+        budget: Budget::default(),
     };
     let (mut words, mut line, mut at) = (Vec::new(), first_line, 0);
     while let Some(c) = text[at..].chars().next() {
@@ -30,7 +30,7 @@ pub fn stanza(
                 return Err(SyntaxError { line, reason: format!("it nests more than {DEEPEST} deep") });
             }
             '{' | '}' | ';' => {
-                reader.punctuate(c, std::mem::take(&mut words), line)?;
+                reader.punctuate(c, std::mem::take(&mut words), line, at)?;
                 1
             }
             '"' => {
@@ -72,7 +72,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn punctuate(&mut self, mark: char, words: Vec<&str>, line: u32) -> Result<(), SyntaxError> {
+    fn punctuate(&mut self, mark: char, words: Vec<&str>, line: u32, at: usize) -> Result<(), SyntaxError> {
         let outside = self.path.len();
         let is_syntax = |word: &str| matches!(word, "[" | "]" | "replace:" | "protect:");
         let list_item = |word: &str| word.trim_start_matches('[').trim_end_matches(']').to_owned();
@@ -87,7 +87,7 @@ impl Reader<'_> {
         }
         if !words.is_empty() && !self.path.iter().any(|word| word == "inactive:") {
             let statement = Statement::new(self.path.clone(), self.source, line, &words.join(" "));
-            self.budget.spend(&statement)?;
+            self.budget.spend(&statement, at)?;
             self.statements.push(statement);
         }
         self.path.truncate(if mark == '}' { self.open.pop().unwrap_or(outside) } else { outside });

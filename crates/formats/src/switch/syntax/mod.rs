@@ -56,18 +56,24 @@ pub struct SyntaxError {
 pub const DEEPEST: usize = 64;
 
 /// Bounds what the paths of a tree take in memory, since each repeats all its parents.
-pub struct Budget(usize);
+#[derive(Default)]
+pub struct Budget {
+    spent: usize,
+}
 
 impl Budget {
-    pub const fn new() -> Self {
-        Self(256 << 20)
-    }
+    /// Far above the 40 or so of JSON without blanks.
+    const LARGEST_RATIO: usize = 200;
+    const LARGEST: usize = 256 << 20;
 
-    pub fn spend(&mut self, statement: &Statement) -> Result<(), SyntaxError> {
-        let cost = statement.words.iter().map(|word| word.len() + size_of::<String>()).sum();
-        let line = statement.origin.line().unwrap_or_default();
-        let refusal = || SyntaxError { line, reason: "its settings expand to more than 256 MiB".to_owned() };
-        self.0 = self.0.checked_sub(cost).ok_or_else(refusal)?;
+    /// `bytes_read` is how far into its text the statement ends.
+    pub fn spend(&mut self, statement: &Statement, bytes_read: usize) -> Result<(), SyntaxError> {
+        self.spent += statement.words.iter().map(|word| word.len() + size_of::<String>()).sum::<usize>();
+        if self.spent > Self::LARGEST.min(bytes_read.saturating_mul(Self::LARGEST_RATIO)) {
+            let reason =
+                format!("its settings expand more than {} times, or past 256 MiB", Self::LARGEST_RATIO);
+            return Err(SyntaxError { line: statement.origin.line().unwrap_or_default(), reason });
+        }
         Ok(())
     }
 }

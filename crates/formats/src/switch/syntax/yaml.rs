@@ -19,7 +19,7 @@ enum Open {
 pub fn statements(source: &Arc<str>, text: &str, first_line: u32) -> Result<Vec<Statement>, SyntaxError> {
     let line_of = |line: usize| first_line.saturating_add((line as u32).saturating_sub(1));
     let (mut open, mut statements) = (Vec::new(), Vec::new());
-    let mut budget = Budget::new();
+    let mut budget = Budget::default();
     for event in Parser::new_from_str(text) {
         let (event, span) = event
             .map_err(|error| SyntaxError { line: line_of(error.marker().line()), reason: error.info() })?;
@@ -51,7 +51,7 @@ pub fn statements(source: &Arc<str>, text: &str, first_line: u32) -> Result<Vec<
             _ => continue,
         };
         if let Some(statement) = leaf.map(|value| leaf_statement(source, &open, value, line)) {
-            budget.spend(&statement)?;
+            budget.spend(&statement, span.end.index())?;
             statements.push(statement);
         }
         if let Some(Open::Mapping { key, .. }) = open.last_mut() {

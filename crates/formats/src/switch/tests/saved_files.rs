@@ -80,7 +80,32 @@ fn a_cabling_table_hides_no_other_evidence() {
 #[test]
 fn changes_typed_after_the_configuration_amend_it() {
     let typed = "spine-1#conf t\nspine-1(config)#interface Ethernet1/1\nspine-1(config-if-Et1/1)#no priority-flow-control\n";
-    assert_eq!(summary(&fabric(&[("f", &format!("{EOS}{typed}"))])), [("spine-1", 2)]);
+    for typed in [typed, &typed.replace("interface Ethernet", "int et")] {
+        assert_eq!(summary(&fabric(&[("f", &format!("{EOS}{typed}"))])), [("spine-1", 2)]);
+    }
+}
+
+#[test]
+fn junos_statements_lie_under_the_edit_banner() {
+    let lines = [
+        "classifiers dscp c forwarding-class no-loss loss-priority low code-points 011010",
+        "interfaces et-0/0/0 unit 0 classifiers dscp c",
+    ];
+    let each = |start: &str| lines.map(|line| format!("{start}{line}\n")).concat();
+    let banner = "{master:0}[edit class-of-service]\nops@q1# ";
+    for text in [
+        each(&format!("{banner}set ")),
+        format!("{banner}show | display set relative\n{}", each("set ")),
+        format!("{banner}show | display set\n{}", each("set class-of-service ")),
+        format!(
+            "{banner}show\nclassifiers {{ {}; }}\ninterfaces {{ {}; }}\n",
+            &lines[0][12..],
+            &lines[1][11..]
+        )
+        .replace(" { ", " {\n"),
+    ] {
+        assert_eq!(class(&switch(&text).ports[0], 26), Some(4), "{text}");
+    }
 }
 
 #[test]

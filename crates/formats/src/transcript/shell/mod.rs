@@ -74,8 +74,10 @@ fn parse_nested(line: &str, depth: usize, budget: &mut Budget) -> Vec<Invocation
     pipelines.into_iter().flat_map(|pipeline| unwrap(pipeline, depth, budget)).take(MOST_EXPANSIONS).collect()
 }
 
-const TRANSPARENT: &[&str] =
-    &["do", "then", "{", "sudo", "doas", "time", "nohup", "timeout", "watch", "exec", "nice", "stdbuf"];
+const TRANSPARENT: &[&str] = &[
+    "do", "then", "{", "sudo", "doas", "time", "nohup", "timeout", "watch", "exec", "nice", "stdbuf",
+    "python", "python2", "python3",
+];
 const LAUNCHERS: &[&str] = &["pdsh", "clush", "srun", "mpirun", "mpiexec", "ansible", "pssh", "parallel-ssh"];
 
 /// Peels off `sudo`, `ssh`, launchers and `sh -c`.
@@ -86,9 +88,12 @@ fn unwrap(pipeline: Pipeline, depth: usize, budget: &mut Budget) -> Vec<Invocati
             || is_assignment
             || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
     };
-    let Some((program, arguments)) =
-        pipeline.words[pipeline.words.iter().take_while(is_preamble).count()..].split_first()
-    else {
+    let mut words = &pipeline.words[..];
+    while let Some(first) = words.first().filter(is_preamble) {
+        let names_user = first == "sudo" && words.len() > 3 && words[1] == "-u";
+        words = &words[if names_user { 3 } else { 1 }..];
+    }
+    let Some((program, arguments)) = words.split_first() else {
         return Vec::new();
     };
     let whole = Invocation {
@@ -105,7 +110,13 @@ fn unwrap(pipeline: Pipeline, depth: usize, budget: &mut Budget) -> Vec<Invocati
             ssh_target(arguments).map_or((None, None), |(host, rest)| (Some(host), Some(rest.join(" "))))
         }
         "bash" | "sh" => (None, whole.option(&["-c", "-lc"]).map(str::to_owned)),
-        "kubectl" if whole.has("exec") => (pod(arguments), launched(arguments)),
+        "sshpass" => {
+            let ssh = arguments.iter().position(|word| word == "ssh");
+            (None, ssh.map(|start| shell_words::join(&arguments[start..])))
+        }
+        "kubectl" | "oc" if let Some(pod) = pod(arguments) => (Some(pod), launched(arguments)),
+        "ip" if whole.has("exec") => (None, launched(arguments)),
+        "env" => (None, launched(arguments)),
         "docker" | "kubectl" | "chroot" | "nsenter" => {
             (None, launched(arguments.get(1..).unwrap_or_default()))
         }
@@ -131,11 +142,12 @@ fn ssh_target(arguments: &[String]) -> Option<(String, &[String])> {
     Some((arguments[index].rsplit('@').next()?.to_owned(), &arguments[index + 1..]))
 }
 
-/// The pod in `kubectl -n jobs exec -it pod/NAME -- …`, which is also the host name inside it.
+/// The pod in `kubectl exec -it pod/NAME -- …`, which is the host name inside it; or the node in `debug node/NAME`.
 fn pod(arguments: &[String]) -> Option<String> {
-    let after_verb = &arguments[arguments.iter().position(|word| word == "exec")? + 1..];
+    let after_verb = &arguments
+        [arguments.iter().position(|word| ["exec", "rsh", "debug"].contains(&word.as_str()))? + 1..];
     let index = first_operand(after_verb, &["-n", "--namespace", "-c", "--container", "--context"])?;
-    let name = after_verb[index].trim_start_matches("pod/");
+    let name = after_verb[index].trim_start_matches("pod/").trim_start_matches("node/");
     super::prompt::is_name(name).then(|| name.to_owned())
 }
 
@@ -175,6 +187,20 @@ mod tests {
             programs("LC_ALL=C /usr/sbin/ethtool -S eth0 2>&1 | egrep 'a|b' # now"),
             ["ethtool -S eth0"]
         );
+        for wrapper in [
+            "sudo -u root",
+            "env A=b",
+            "python3",
+            "ip netns exec a",
+            "sshpass -p a ssh b",
+            "oc debug node/a -- chroot /host",
+        ] {
+            assert_eq!(
+                programs(&format!("{wrapper} /usr/bin/mlnx_qos -i eth0")),
+                ["mlnx_qos -i eth0"],
+                "{wrapper}"
+            );
+        }
         assert_eq!(programs("mpirun -np 2 -H a,b bash -c 'date; ulimit -l'"), ["date ", "ulimit -l"]);
     }
 

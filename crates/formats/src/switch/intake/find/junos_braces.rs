@@ -42,6 +42,9 @@ impl Finder<'_, '_> {
         let top = line.text.split_whitespace().find(|word| !word.ends_with(':'))?;
         let asked: Vec<&str> = subject(self.section.command).collect();
         let parents = match asked.first() {
+            _ if !self.section.level.is_empty() => {
+                self.section.level.split_whitespace().chain(asked).collect()
+            }
             Some(first)
                 if JUNOS_TOPS.contains(first) && *first != top && self.section.command.starts_with("sh") =>
             {

@@ -104,13 +104,18 @@ impl<'a, 's> Finder<'a, 's> {
     fn read_at(&mut self, index: usize) -> Option<usize> {
         let line = self.section.lines[index];
         let text = line.text.trim_start();
+        let text = text.strip_prefix("sudo ").filter(|rest| rest.starts_with("nv ")).unwrap_or(text);
         let statement = |words| Statement::new(words, &self.section.source, line.number, text);
         let mut words = text.split(' ');
         match (words.next()?, words.next().unwrap_or_default()) {
             ("", _) => return None,
             ("nv", "set" | "unset") => self.nvue.push(statement(quoted_words(&text[3..]))),
-            ("set" | "delete" | "deactivate" | "activate", top) if JUNOS_TOPS.contains(&top) => {
-                self.junos.push(statement(quoted_words(text.trim_end_matches(';'))));
+            ("set" | "delete" | "deactivate" | "activate", top)
+                if JUNOS_TOPS.contains(&top) || !self.section.level.is_empty() =>
+            {
+                let mut words = quoted_words(text.trim_end_matches(';'));
+                words.splice(1..1, self.section.level.split_whitespace().map(str::to_owned));
+                self.junos.push(statement(words));
             }
             _ if json::starts(text) => return self.read_json(index),
             _ if text.ends_with('{') => return self.read_braces(index),
