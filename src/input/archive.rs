@@ -1,5 +1,6 @@
 //! Compressed files and archives. They are read as streams and never unpacked, so their paths are only labels.
 
+use std::cell::Cell;
 use std::io::{self, Read, Seek};
 
 use super::{Loader, is_clutter};
@@ -7,6 +8,7 @@ use super::{Loader, is_clutter};
 /// A compressed archive counts as two.
 const DEEPEST_NESTING: usize = 8;
 const MOST_ENTRIES: usize = 1_000_000;
+const LARGEST_HEADER: u64 = 16 << 20;
 /// Data may expand this many times, beyond a first allowance. Logs reach about 50; one byte repeated, 1,000.
 const LARGEST_RATIO: u64 = 400;
 const FREE_EXPANSION: u64 = 64 << 20;
@@ -84,14 +86,23 @@ impl Loader {
     }
 
     fn read_tar(&mut self, name: &str, input: &mut dyn Read, depth: usize) -> io::Result<()> {
-        let mut archive = tar::Archive::new(input);
+        // The tar library holds an entry's long name and attributes in memory, however large they are.
+        let allowance = Cell::new(LARGEST_HEADER);
+        let within_allowance = |bytes| {
+            let left = allowance.get().checked_sub(bytes);
+            left.map(|left| allowance.set(left))
+                .ok_or_else(|| io::Error::other("an entry's header is larger than 16 MiB"))
+        };
+        let mut archive = tar::Archive::new(Counted { input, count: within_allowance });
         // Reading to the very end finds archives joined with `cat`, and reaches gzip's checksum.
         archive.set_ignore_zeros(true);
         for (index, entry) in archive.entries()?.enumerate() {
+            check_entry_count(index + 1)?;
             let mut entry = entry?;
+            allowance.set(entry.size().saturating_add(LARGEST_HEADER));
             if entry.header().entry_type().is_file() {
                 let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                self.read_entry(name, &path, index, &mut entry, depth)?;
+                self.read_entry(name, &path, &mut entry, depth)?;
             }
         }
         Ok(())
@@ -99,7 +110,14 @@ impl Loader {
 
     fn read_zip(&mut self, name: &str, file: std::fs::File, depth: usize) -> io::Result<()> {
         let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
+        let is_office_file = |member| archive.index_for_name(member).is_some();
+        if is_office_file("xl/workbook.xml") {
+            return Err(io::Error::other("it is an Excel workbook; save the sheet as CSV"));
+        } else if is_office_file("word/document.xml") {
+            return Err(io::Error::other("it is a Word document; save it as plain text"));
+        }
         let expansion = self.expansion.clone();
+        check_entry_count(archive.len())?;
         for index in 0..archive.len() {
             let entry = archive.by_index(index)?;
             if entry.is_file() {
@@ -107,7 +125,6 @@ impl Loader {
                 self.read_entry(
                     name,
                     &path,
-                    index,
                     &mut Counted { input: entry, count: |bytes| expansion.add_unpacked(bytes) },
                     depth,
                 )?;
@@ -120,13 +137,9 @@ impl Loader {
         &mut self,
         archive: &str,
         path: &str,
-        index: usize,
         entry: &mut dyn Read,
         depth: usize,
     ) -> io::Result<()> {
-        if index >= MOST_ENTRIES {
-            return Err(io::Error::other(format!("it has more than {MOST_ENTRIES} entries")));
-        }
         if path.split('/').any(is_clutter) {
             return Ok(());
         }
@@ -141,9 +154,16 @@ impl Loader {
     }
 }
 
+fn check_entry_count(entries: usize) -> io::Result<()> {
+    if entries > MOST_ENTRIES {
+        return Err(io::Error::other(format!("it has more than {MOST_ENTRIES} entries")));
+    }
+    Ok(())
+}
+
 /// Bytes read from the outermost archive, and bytes unpacked from it at every depth.
 #[derive(Default)]
-pub(super) struct Expansion(std::cell::Cell<(u64, u64)>);
+pub(super) struct Expansion(Cell<(u64, u64)>);
 
 impl Expansion {
     fn reset(&self) {
