@@ -276,3 +276,24 @@ fn a_spare_port_of_an_infiniband_host_is_no_error() {
     let report = check_text(&(port("mlx5_0", "PORT_ACTIVE (4)") + &port("mlx5_1", "PORT_DOWN (1)")));
     assert_eq!(problems(&report), ["warning link-type-infiniband"], "{report:#}");
 }
+
+#[test]
+fn pfc_is_narrowed_only_to_a_priority_that_roce_is_known_to_use() {
+    let all = [(PFC_3, "enabled     1   1   1   1   1   1   1   1"), ("19872,", "523296,")];
+    assert!(fix(&changed(&all, "")).ends_with("--pfc 0,0,0,1,0,0,0,0"));
+    for tos in ["", "Global tclass=0\n"] {
+        let report = changed(&[all[0], all[1], (TCLASS, tos)], "");
+        assert!(
+            report["findings"][0]["rule"] == "pfc-all-priorities" && !fix(&report).contains("--pfc"),
+            "{report:#}"
+        );
+    }
+}
+
+#[test]
+fn separating_buffers_keeps_two_lossless_ones_apart() {
+    let mixed = ("buffer      0   0   0   1   0", "buffer      1   0   0   1   2");
+    let report =
+        expect(&[PFC_3_AND_4[0], mixed, ("523296,0", "523296,523296")], "", &["warning buffer-shared"]);
+    assert!(fix(&report).ends_with("--prio2buffer 0,0,0,1,2,0,0,0"), "{report:#}");
+}

@@ -52,8 +52,10 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     Fault::warning(cause)
         .quote(map.origin.rows())
         .cite(pfc)
-        .advise("Give buffer 1 a size that suits the link if it has none, then keep it for the lossless priorities:")
-        .command(separate(port, pfc.value))
+        .advise(
+            "Keep the lossless priorities apart from the rest. A buffer that has no size needs one first:",
+        )
+        .command(separate(port, map, pfc.value))
         .into()
 }
 
@@ -70,14 +72,17 @@ fn all_eight(port: &HostPort<'_>, buffer: &Buffer) -> Fault {
         .command(Ask::Pause.not_seen(port).next)
 }
 
-fn separate(port: &HostPort<'_>, lossless: PrioritySet) -> String {
+/// Lossy priorities go to buffer 0, and lossless ones leave it. Those with another buffer keep that.
+fn separate(port: &HostPort<'_>, now: &[u8; 8], lossless: PrioritySet) -> String {
+    let buffer =
+        |priority: Priority| if lossless.contains(priority) { now[priority.index()].max(1) } else { 0 };
     if has_mlnx_qos(port) {
-        let map = Priority::all().map(|priority| u8::from(lossless.contains(priority)));
-        return format!("mlnx_qos -i {} --prio2buffer {}", netdev(port), join(map, ","));
+        return format!(
+            "mlnx_qos -i {} --prio2buffer {}",
+            netdev(port),
+            join(Priority::all().map(buffer), ",")
+        );
     }
-    format!(
-        "dcb buffer set dev {} prio-buffer all:0 {}",
-        netdev(port),
-        join(lossless.iter().map(|priority| format!("{priority}:1")), " ")
-    )
+    let moved = lossless.iter().map(|priority| format!("{priority}:{}", buffer(priority)));
+    format!("dcb buffer set dev {} prio-buffer all:0 {}", netdev(port), join(moved, " "))
 }

@@ -1,5 +1,5 @@
-use rocectl_model::PrioritySet;
 use rocectl_model::host::HostPort;
+use rocectl_model::{Priority, PrioritySet};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict};
 use crate::port::ask::Ask;
@@ -28,11 +28,18 @@ fn check(context: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     if pfc.value != PrioritySet::ALL {
         return Ok(Verdict::Pass);
     }
-    Fault::warning(
+    let fault = Fault::warning(
         "PFC is on for all eight priorities, so any traffic can pause the link, and CNPs can be paused too.",
     )
-    .cite(pfc)
-    .advise(format!("Keep it for RoCE's priority alone, at both ends ({}):", fixes::PFC_FLAPS))
-    .command(fixes::set_pfc(port, marking::priority_to_protect(context, port)))
-    .into()
+    .cite(pfc);
+    // Narrowing it to a guess could leave RoCE without any.
+    match marking::known_priorities(context, port).filter(|roce| !roce.contains(Priority::of::<0>())) {
+Some(roce) => fault
+.advise(format!("Keep it for RoCE's priority alone, at both ends ({}):", fixes::PFC_FLAPS))
+.command(fixes::set_pfc(port, roce)),
+None => fault.advise(
+"First mark RoCE into a priority of its own, as ToS 106 does. Only then turn PFC off on the others, at both ends.",
+),
+}
+.into()
 }
