@@ -16,6 +16,8 @@ const LARGEST_FILE: u64 = 32 << 20;
 const MOST_TITLE_LINES: usize = 10;
 const HEADINGS: [&str; 8] =
     ["host", "hosts", "hostname", "hostnames", "host name", "name", "node", "nodelist"];
+/// Cells that do not make their row a comment.
+const SPREADSHEET_ERRORS: [&str; 5] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"];
 
 pub fn read(path: &Path, hosts: &mut List) -> Result<()> {
     let mut bytes = Vec::new();
@@ -25,19 +27,23 @@ pub fn read(path: &Path, hosts: &mut List) -> Result<()> {
 }
 
 fn parse(text: &str, hosts: &mut List) -> Result<()> {
-    let lines = (1..).zip(text.lines());
-    let lines = lines.map(|(number, line)| (number, line.split('#').next().unwrap_or_default().trim()));
-    let lines = lines.filter(|(_, line)| !line.is_empty());
-    // A spreadsheet may have a title above its heading.
+    let lines = (1..).zip(text.lines().map(str::trim));
+    let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with("# "));
+    // A spreadsheet may have a title above its heading, and a `#` in it.
+    let is_first = |index| lines.clone().take(index).all(|(_, line)| line.starts_with('#'));
     let heading = lines.clone().take(MOST_TITLE_LINES).enumerate().find_map(|(index, (_, line))| {
-        Table::with_heading(line)
-            .filter(|table| index == 0 || table.separator.is_some())
+        Table::with_heading(line.split(" # ").next()?)
+            .filter(|table| table.separator.is_some() || is_first(index) && !line.starts_with('#'))
             .map(|table| (index + 1, table))
     });
     let (above, table) = heading.unzip();
     let mut in_host_section = true;
     for (number, line) in lines.skip(above.unwrap_or(0)) {
+        if line.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)) {
+            continue;
+        }
         let line = table.as_ref().map_or(line, |table| table.name_in(line));
+        let line = line.split('#').next().unwrap_or_default().trim();
         if let Some(section) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             in_host_section = !section.ends_with(":vars") && !section.ends_with(":children");
         } else if in_host_section && !line.starts_with(';') {
@@ -135,7 +141,10 @@ mod tests {
             "ClusterName=a\nNodeName=DEFAULT CPUs=8\nNodeName=gpu[1-2] Gres=gpu:8\nPartitionName=p Nodes=ALL",
             "Rack;Hostname\n1;\"gpu1\"\n1;gpu2\n2;",
             "sep=,\nHall 2,\nHost,GPUs\ngpu1,8\ngpu2,8\nTotal,16",
-            "NAME   STATUS\ngpu1   Ready\ngpu2   Ready",
+            "Rack #,Host\nRack #3,gpu1  # new\n#N/A,gpu2\n#4,gpu3",
+            "#,Host\n1,gpu1\n2,gpu2",
+            "#old host list\ngpu1 # spare, node\ngpu2",
+            "#nodes\nNAME   STATUS\ngpu1   Ready\ngpu2   Ready",
         ] {
             assert_eq!(names(text), ["gpu1", "gpu2"], "{text}");
         }

@@ -32,6 +32,7 @@ pub struct Recorder {
     path: PathBuf,
     file: File,
     writer: Writer,
+    whole_bytes: u64,
 }
 
 impl Recorder {
@@ -39,7 +40,7 @@ impl Recorder {
     pub fn create(path: &Path, host: &str) -> Result<Self> {
         ensure!(!output::is_stdout(path), "--record needs a file; standard output has the view");
         let file = File::create_new(path).with_context(|| format!("cannot create {}", path.display()))?;
-        let mut recorder = Self { path: path.to_owned(), file, writer: Writer::default() };
+        let mut recorder = Self { path: path.to_owned(), file, writer: Writer::default(), whole_bytes: 0 };
         // What a full disk left would stand in the way of the next try.
         recorder.append(&Writer::header(host)).inspect_err(|_| drop(fs::remove_file(path)))?;
         Ok(recorder)
@@ -52,7 +53,12 @@ impl Recorder {
 
     fn append(&mut self, text: &str) -> Result<()> {
         let written = self.file.write_all(text.as_bytes()).and_then(|()| self.file.sync_data());
-        written.with_context(|| format!("cannot write {}", self.path.display()))
+        // A full disk may have taken half of it.
+        written
+            .inspect_err(|_| drop(self.file.set_len(self.whole_bytes)))
+            .with_context(|| format!("cannot write {}", self.path.display()))?;
+        self.whole_bytes += text.len() as u64;
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crate::support::{Folder, run};
+use crate::support::{Folder, Run, run};
 
 const SCENARIO: &str =
     "version = 1\ntopology = { kind = 'star', hosts = 3 }\nworkload = [{ kind = 'incast', size = '9KB' }]";
@@ -15,6 +15,24 @@ fn contents(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         Ok(entries) => entries.flat_map(|entry| contents(&entry.unwrap().path())).collect(),
         Err(_) => BTreeMap::from([(path.to_owned(), fs::read(path).unwrap())]),
     }
+}
+
+/// Past so many blocks of 512 bytes, a write to a file fails as it does on a full disk.
+fn run_with_room(folder: &Folder, blocks: u32, line: &str) -> Run {
+    let script = format!(r#"trap '' XFSZ; ulimit -f {blocks}; exec "$@""#);
+    let mut shell = folder.start("sh");
+    shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_rocectl")]);
+    run(shell.args(shell_words::split(line).unwrap()))
+}
+
+#[test]
+fn a_recording_that_fills_the_disk_ends_with_its_last_whole_sample() {
+    let folder = Folder::furnished();
+    let stopped = run_with_room(&folder, 6, "watch --sysroot root --interval 100ms --record kept");
+    assert!(stopped.code == 2 && stopped.stderr.contains("cannot write kept"), "{}", stopped.stderr);
+    let replayed = folder.run("watch kept");
+    assert_eq!((replayed.stdout, replayed.stderr.as_str()), (stopped.stdout.clone(), ""));
+    assert!(!stopped.stdout.is_empty());
 }
 
 #[test]
@@ -38,9 +56,7 @@ fn a_full_disk_leaves_every_good_file_as_it_was() {
     replacing.iter().for_each(|line| assert_eq!(folder.run(line).code, 0, "{line}"));
     let good = contents(&folder.path("out"));
     for line in replacing.into_iter().chain(["init -o out/new", "watch --sysroot root --record out/new"]) {
-        // With this limit a write fails as it does on a full disk.
-        let limited = ["-c", r#"trap '' XFSZ; ulimit -f 0; exec "$@""#, "sh", env!("CARGO_BIN_EXE_rocectl")];
-        let refused = run(folder.start("sh").args(limited).args(shell_words::split(line).unwrap()));
+        let refused = run_with_room(&folder, 0, line);
         assert!(refused.code == 2 && refused.stderr.contains("cannot write"), "{line}: {}", refused.stderr);
         assert!(contents(&folder.path("out")) == good, "{line}");
     }
