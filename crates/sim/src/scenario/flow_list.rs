@@ -63,6 +63,12 @@ pub fn read_flow_csv(text: &str) -> Result<Vec<ListedFlow>, Refusal> {
                 format!("{} fields, but the heading has {}", row.len(), heading.len()),
             ));
         }
+        // Where columns end in semicolons, a point groups thousands; and no size is a fraction of a byte.
+        let numbers = [Some(bytes), start.filter(|_| delimiter == b';')].into_iter().flatten();
+        if let Some(number) = numbers.map(|column| &row[column]).find(|number| may_group_thousands(number)) {
+            let reason = format!("the point in `{number}` may group thousands; write the number without it");
+            return Err(refuse(row.position(), reason));
+        }
         let size = row[bytes].parse().map_err(|error| refuse(row.position(), format!("{error}")))?;
         let start = start.map(|column| {
             let time = format!("{}ns", &row[column]).parse();
@@ -80,9 +86,30 @@ pub fn read_flow_csv(text: &str) -> Result<Vec<ListedFlow>, Refusal> {
     Ok(flows)
 }
 
+/// As `20.000` does, and `20000.0` and `1.500MB` do not.
+fn may_group_thousands(number: &str) -> bool {
+    number
+        .rsplit_once('.')
+        .is_some_and(|(_, end)| end.len() == 3 && end.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_point_that_may_group_thousands_is_refused() {
+        for text in
+            ["src;dst;bytes\n0;1;20.000", "src,dst,bytes\n0,1,20.000", "src;dst;bytes;start_ns\n0;1;5;1.500"]
+        {
+            assert!(
+                read_flow_csv(text).unwrap_err().to_string().starts_with("line 2: the point in"),
+                "{text}"
+            );
+        }
+        let flows = read_flow_csv("src,dst,bytes,start_ns\n0,1,20000.0,1.500\n").unwrap();
+        assert_eq!((flows[0].size, flows[0].start), (Bytes(20_000), Some(Picos(1500))));
+    }
 
     #[test]
     fn columns_go_by_name_and_errors_give_the_line() {

@@ -3,6 +3,7 @@
 mod patterns;
 
 use rand_chacha::ChaCha8Rng;
+use rocectl_model::text::count;
 use rocectl_model::{Bytes, Dscp};
 
 use super::{LINK_RATES, MOST_QUEUE_PAIRS, Selector, TIMES, Table};
@@ -158,7 +159,7 @@ impl Expander<'_> {
             None => self.network.hosts().collect(),
         };
         if hosts.len() < least {
-            return Err(self.table.refuse(key, format!("this needs at least {least} hosts")));
+            return Err(self.table.refuse(key, format!("this needs at least {}", count(least, "host"))));
         }
         Ok(hosts)
     }
