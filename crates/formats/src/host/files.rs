@@ -13,11 +13,6 @@ use super::counter_names::rdma_counter;
 use super::ibstat::{is_active, rate};
 use super::{eight, number, on_off};
 
-/// Records a file's content. Returns whether the file is known and its content made sense.
-pub fn observe(host: &mut Host, path: &str, content: &str, origin: &Origin) -> bool {
-    File::at(path).is_some_and(|file| file.observe(host, content, origin))
-}
-
 /// Records why a file could not be read.
 pub fn miss(host: &mut Host, path: &str, gap: Gap) {
     if let Some(file) = File::at(path) {

@@ -168,15 +168,6 @@ impl<'a> Runs<'a> {
         let invocation = self.index.checked_rem(self.invocations.len()).map(|index| self.invocations[index]);
         Run { invocation, index: self.index }
     }
-
-    /// Moves on from a run that failed and so printed nothing more.
-    pub fn failed(&mut self) -> Run<'a> {
-        self.index += usize::from(!self.seen.is_empty());
-        self.seen.clear();
-        let run = self.current();
-        self.index += 1;
-        run
-    }
 }
 
 impl<'a> Run<'a> {

@@ -7,7 +7,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, GBK, UTF_16BE, UTF_16LE};
 
 /// In a stream, the rest of a longer line is dropped.
-pub const LONGEST_LINE: usize = 4 << 20;
+const LONGEST_LINE: usize = 4 << 20;
 const CHUNK: usize = 256 << 10;
 const SNIFFED: usize = 8 << 10;
 

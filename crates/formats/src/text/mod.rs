@@ -6,5 +6,5 @@ mod document;
 mod pasted;
 
 pub use clean::{clean, is_fence};
-pub use decode::{Encoding, LONGEST_LINE, LineStream};
+pub use decode::{Encoding, LineStream};
 pub use document::{Document, Line};

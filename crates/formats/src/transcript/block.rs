@@ -77,10 +77,7 @@ impl Block {
         if let Some(date) = self.date_at(number) {
             return Some(Time::Wall(date));
         }
-        Some(match self.time? {
-            Time::Wall(start) => Time::Wall(start.saturating_add(slept)),
-            Time::Elapsed(start) => Time::Elapsed(start.saturating_add(slept)),
-        })
+        Some(super::date::later(self.time?, slept))
     }
 
     pub(super) fn date_at(&self, number: u32) -> Option<i64> {

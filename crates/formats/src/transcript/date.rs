@@ -2,6 +2,7 @@
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use rocectl_model::Time;
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -26,6 +27,18 @@ pub(crate) fn parse(line: &str, date_was_run: bool) -> Option<i64> {
         }
     }
     fields.finish(date_was_run)
+}
+
+/// The same for exactly `2026-03-01 10:00:00,123`, quickly enough for every line of a log.
+pub(super) fn parse_plain(stamp: &str) -> Option<i64> {
+    Offset::UTC.to_timestamp(stamp.parse().ok()?).ok()?.as_nanosecond().try_into().ok()
+}
+
+pub(crate) fn later(time: Time, nanos: i64) -> Time {
+    match time {
+        Time::Wall(start) => Time::Wall(start.saturating_add(nanos)),
+        Time::Elapsed(start) => Time::Elapsed(start.saturating_add(nanos)),
+    }
 }
 
 fn epoch(number: &str) -> Option<i64> {

@@ -83,7 +83,7 @@ fn stamp(line: &str) -> Option<(Option<i64>, &str)> {
         [b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..] => dated(to_blank_after(11)),
         [b'2', _, _, _, b'-', _, _, b'-', _, _, b' ', clock @ ..] if is_clock(clock) => {
             let (stamp, rest) = to_blank_after(11);
-            dated((stamp.split(',').next()?, rest))
+            date::parse_plain(stamp).map(|time| (Some(time), rest))
         }
         [b'A'..=b'S', _, _, b' ', _, b'0'..=b'9', b' ', clock @ ..] if is_clock(clock) => {
             undated(to_blank_after(7))
@@ -122,7 +122,7 @@ mod tests {
     fn quoting_and_stamps() {
         assert_eq!(strip_decoration("> > RX: off"), (None, "RX: off"));
         assert_eq!(strip_decoration("[1970-01-01 00:00:02] RX: off"), (Some(2_000_000_000), "RX: off"));
-        assert_eq!(strip_decoration("2000-01-01 00:00:00,5 3"), (Some(946_684_800_000_000_000), "3"));
+        assert_eq!(strip_decoration("2000-01-01 00:00:00,5 3"), (Some(946_684_800_500_000_000), "3"));
         for line in ["[    4.811203] mlx5_core", "2026-03-01 10:00:00 UTC", "10:00:00", "10:70:11:00:00:01 x"]
         {
             assert_eq!(strip_decoration(line), (None, line));

@@ -19,7 +19,8 @@ pub struct Section<'a> {
     pub level: &'a str,
     pub time: Option<Time>,
     pub lines: Vec<Line<'a>>,
-    is_typed: bool,
+    /// Whether its lines were typed at a configuration prompt.
+    pub is_typed: bool,
 }
 
 pub fn split(document: &Document) -> Vec<Section<'_>> {
@@ -57,7 +58,7 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
         } else if let Some((host, command)) = command_line(text) {
             let runs = parse_command_line(command);
             let slept = runs.iter().map(Invocation::sleep).fold(0, i64::saturating_add);
-            next(&|section| section.time = section.time.map(|time| later(time, slept)));
+            next(&|section| section.time = section.time.map(|time| date::later(time, slept)));
             let remote = runs.iter().find_map(|run| run.host.as_deref());
             let remote = remote.and_then(|name| Some(&command[command.find(name)?..][..name.len()]));
             // `display set` and `show configuration` give whole paths at any level.
@@ -83,13 +84,6 @@ pub fn split(document: &Document) -> Vec<Section<'_>> {
     }
     sections.extend(by_prefix(current));
     sections
-}
-
-fn later(time: Time, nanos: i64) -> Time {
-    match time {
-        Time::Wall(start) => Time::Wall(start.saturating_add(nanos)),
-        Time::Elapsed(start) => Time::Elapsed(start.saturating_add(nanos)),
-    }
 }
 
 /// The path in `[edit interfaces]` or `{master:0}[edit]`.

@@ -15,6 +15,8 @@ impl Finder<'_, '_> {
             lines.extend(rest.iter().filter(|line| detect::is_foreign(line.text.trim_start())));
         }
         let is_name = |line: &Line<'_>| named(line.text).is_some();
+        // Away from a switch's prompt, `interface eth0` is more likely a host's.
+        let port_kind = if self.section.is_typed { "et" } else { "ethernet" };
         let mut is_found = false;
         for lines in by_switch(
             &lines,
@@ -25,7 +27,7 @@ impl Finder<'_, '_> {
             let blocks = blocks::parse(&self.section.source, lines);
             let is_port = |block: &Block| {
                 let name = block.head.word(1).to_ascii_lowercase();
-                block.head.word(0) == "interface" && name.starts_with("ethernet") && !block.body.is_empty()
+                block.head.word(0) == "interface" && name.starts_with(port_kind) && !block.body.is_empty()
             };
             let is_substantial = blocks.iter().any(|block| !block.body.is_empty())
                 || lines.iter().any(is_name)
