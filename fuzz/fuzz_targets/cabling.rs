@@ -1,0 +1,12 @@
+//! Cabling plans as spreadsheets and as Graphviz.
+#![no_main]
+
+use rocectl_formats::cabling;
+use rocectl_formats::text::Document;
+use rocectl_model::Fabric;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    if let Some(plan) = cabling::read(&Document::new("cabling", data)) {
+        rocectl_fuzz::judge(&Fabric { cables: plan.cables, ..Fabric::default() });
+    }
+});

@@ -1,0 +1,21 @@
+//! Lists and files of hosts. Their parsers are part of the binary, so they are included by path.
+#![no_main]
+
+#[allow(dead_code)]
+#[path = "../../src/ssh"]
+mod ssh {
+    pub mod host;
+    pub mod host_file;
+    pub mod ranges;
+}
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let mut file = tempfile::NamedTempFile::new().expect("a temporary file can be made");
+    std::io::Write::write_all(&mut file, data).expect("and written");
+    let mut hosts = ssh::host::List::default();
+    let _ = ssh::host_file::read(file.path(), &mut hosts);
+    for name in hosts.into_vec().iter().map(ToString::to_string) {
+        let is_harmless = |c: char| c.is_ascii_alphanumeric() || "._-:%@+".contains(c);
+        assert!(name.chars().all(is_harmless) && !name.starts_with(['-', '.']), "{name:?}");
+    }
+});
