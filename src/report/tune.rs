@@ -163,7 +163,7 @@ fn row(figure: Figure, Comparison { before, after, ratio }: &Comparison) -> Opti
         Figure::Benchmark => ("benchmark", number),
         Figure::SmallFlowP99Ns => ("p99 time, under 100KB", time),
         Figure::LargeFlowMeanNs => ("mean time, 1MB and up", time),
-        Figure::ThroughputGbps => ("Gb/s, first to last byte", number),
+        Figure::ThroughputBps => ("throughput, start to end", |rate| sim::rate(rate as u64)),
         Figure::QueueBytes => ("deepest queue, mean", |bytes| Bytes(bytes as u64).rounded()),
         Figure::PausedNs => ("time paused, all ports", time),
         Figure::PauseFrames => ("pause frames", number),

@@ -4,7 +4,7 @@ use rocectl_model::Bytes;
 use rocectl_sim::Summary;
 use rocectl_sim::outcome::Ending;
 
-use super::sim::time;
+use super::sim::{rate, time};
 use super::table::headed;
 use super::{paragraph, subjects};
 use crate::output::{BOLD, DIM, styled};
@@ -29,7 +29,7 @@ const ROWS: [Row; 11] = [
     ("Flows done", |run| format!("{} of {}", run.traffic.flows_done, run.traffic.flows)),
     ("Completion, mean", |run| run.traffic.fct_ns.mean.map_or_else(|| "-".to_owned(), time)),
     ("Completion, p99", |run| run.traffic.fct_ns.p99.map_or_else(|| "-".to_owned(), time)),
-    ("Throughput", |run| format!("{:.1}G", run.traffic.throughput_gbps)),
+    ("Throughput", |run| rate(run.traffic.throughput_bps)),
     ("Deepest queue", |run| Bytes(run.peak_queue_bytes).rounded()),
     ("Time paused", |run| time(run.paused_ns)),
     ("Pause frames", |run| run.pause_frames.to_string()),

@@ -54,10 +54,10 @@ impl Folder {
     fn assert_reproduces(&self, result: &Value, input: &str) {
         let seeds = result["unseen_seeds"].as_array().unwrap();
         let of_seed =
-            |seed| self.json(&format!("sim {input} --seed {seed}"))["throughput_gbps"].as_f64().unwrap();
+            |seed| self.json(&format!("sim {input} --seed {seed}"))["throughput_bps"].as_f64().unwrap();
         let mean = seeds.iter().map(of_seed).sum::<f64>() / seeds.len() as f64;
         let reported =
-            result["workloads"][0]["figures"]["throughput_gbps"]["after"]["mean"].as_f64().unwrap();
+            result["workloads"][0]["figures"]["throughput_bps"]["after"]["mean"].as_f64().unwrap();
         assert!((mean / reported - 1.0).abs() < 1e-9, "{mean} and {reported}");
     }
 }
@@ -71,7 +71,7 @@ fn marking_that_came_after_pfc_is_tuned_to_end_the_pauses_and_keep_the_throughpu
     let scenario = fs::read_to_string(repository().join("examples/scenarios/late-ecn.toml")).unwrap();
     let result = Folder::with(&[("in", &scenario)]).json("tune in --trials 50");
     assert_eq!(result["verdict"], "better");
-    assert!(ratio(&result, "paused_ns") <= 0.1 && ratio(&result, "throughput_gbps") >= 0.95, "{result:#}");
+    assert!(ratio(&result, "paused_ns") <= 0.1 && ratio(&result, "throughput_bps") >= 0.95, "{result:#}");
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub struct Traffic {
     pub slowdown: Spread<f64>,
     pub delivered_bytes: u64,
     /// Payload delivered, from the first start to the last end.
-    pub throughput_gbps: f64,
+    pub throughput_bps: u64,
     /// Jain's index of the flows' rates: 1 when all are equal.
     pub fairness: Option<f64>,
 }
@@ -171,7 +171,7 @@ impl Outcome {
             fct_ns: Spread::of(done.clone().map(|(time, _)| time / NANOSECOND as f64).collect()).rounded(),
             slowdown: Spread::of(done.map(|(time, ideal)| time / ideal).collect()),
             delivered_bytes,
-            throughput_gbps: delivered_bytes as f64 * 8e3 / span.max(1) as f64,
+            throughput_bps: (delivered_bytes as f64 * 8e12 / span.max(1) as f64).round() as u64,
             fairness: (squares > 0.0).then(|| sum * sum / (started.count() as f64 * squares)),
         }
     }

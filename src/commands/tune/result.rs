@@ -74,7 +74,8 @@ pub struct Settings {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Marking {
-    port_gbps: f64,
+    /// Of the switch ports that it is for.
+    speed_bps: u64,
     min_bytes: u64,
     max_bytes: u64,
     /// From 0 to 1.
@@ -160,7 +161,7 @@ impl Spread {
 impl From<&Candidate> for Settings {
     fn from(candidate: &Candidate) -> Self {
         let markings = candidate.ecn.iter().map(|(rate, ecn)| Marking {
-            port_gbps: rate.gbps(),
+            speed_bps: rate.0,
             min_bytes: ecn.min.0,
             max_bytes: ecn.max.0,
             max_probability: f64::from(ecn.probability_percent) / 100.0,

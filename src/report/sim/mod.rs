@@ -2,9 +2,9 @@
 
 mod html;
 
-use rocectl_model::Bytes;
 use rocectl_model::text::{and_list, count, join, ranges};
 use rocectl_model::units::Picos;
+use rocectl_model::{BitRate, Bytes};
 use rocectl_sim::Summary;
 use rocectl_sim::outcome::Ending;
 use rocectl_sim::summary::{DeadlockSummary, Place, QueueSummary, Traffic};
@@ -31,6 +31,10 @@ pub fn text(title: &str, summary: &Summary) -> String {
         text += &format!("\n{}", paragraph(&format!("{} ", styled(RED, format!("{label}:"))), &trouble));
     }
     text
+}
+
+pub fn rate(bits_per_second: u64) -> String {
+    format!("{:.1}G", BitRate(bits_per_second).gbps())
 }
 
 pub fn time(nanoseconds: u64) -> String {
@@ -83,7 +87,7 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         (Bytes(summary.peak_queue_bytes).rounded(), Bytes(summary.mean_deepest_queue_bytes).rounded());
     vec![
         ("Flows", join(flows.into_iter().flatten(), ", ")),
-        ("Throughput", format!("{:.1}G of payload in all{fairness}", traffic.throughput_gbps)),
+        ("Throughput", format!("{} of payload in all{fairness}", rate(traffic.throughput_bps))),
         ("Queues", format!("deepest {peak} at its peak, {mean} on average")),
         ("ECN", format!("{}, {}", counted(summary.ecn_marks, "mark"), counted(summary.cnps, "CNP"))),
         ("Pauses", pauses),
@@ -129,7 +133,7 @@ fn traffic_row(name: String, traffic: &Traffic) -> Vec<String> {
     let times = [fct_ns.mean, fct_ns.p50, fct_ns.p99, fct_ns.max].map(|figure| figure.map(time));
     let slowdowns = [slowdown.p50, slowdown.p99].map(|figure| figure.map(|ratio| format!("{ratio:.2}")));
     let figures = times.into_iter().chain(slowdowns).map(|figure| figure.unwrap_or_else(|| "-".to_owned()));
-    [name, flows].into_iter().chain(figures).chain([format!("{:.1}G", traffic.throughput_gbps)]).collect()
+    [name, flows].into_iter().chain(figures).chain([rate(traffic.throughput_bps)]).collect()
 }
 
 /// The worst few by drops, by depth and by time paused, so that causes show beside their victims.

@@ -20,7 +20,7 @@ pub enum Figure {
     /// The mean completion time of flows of 1 MB and more.
     LargeFlowMeanNs,
     /// Payload, from the first start to the last end.
-    ThroughputGbps,
+    ThroughputBps,
     /// The deepest queue of the moment, averaged over time.
     QueueBytes,
     /// Summed over ports and priorities.
@@ -71,7 +71,7 @@ impl Measurement {
         let figures = [
             (Figure::SmallFlowP99Ns, small.get((small.len() * 99).div_ceil(100).max(1) - 1).copied()),
             (Figure::LargeFlowMeanNs, (!large.is_empty()).then_some(large_mean.round())),
-            (Figure::ThroughputGbps, Some(summary.traffic.throughput_gbps)),
+            (Figure::ThroughputBps, Some(summary.traffic.throughput_bps as f64)),
             (Figure::QueueBytes, Some(summary.mean_deepest_queue_bytes as f64)),
             (Figure::PausedNs, Some(summary.paused_ns as f64)),
             (Figure::LosslessDrops, Some((drops.headroom + drops.watchdog) as f64)),
@@ -117,7 +117,7 @@ impl Measurement {
             // About what a round trip holds at 100G. Shaving less than that would only cost throughput.
             Figure::QueueBytes => 64_000.0,
             Figure::LosslessDrops | Figure::LossyDrops | Figure::LossEvents | Figure::UnfinishedFlows => 1.0,
-            Figure::Benchmark | Figure::SmallFlowP99Ns | Figure::LargeFlowMeanNs | Figure::ThroughputGbps => {
+            Figure::Benchmark | Figure::SmallFlowP99Ns | Figure::LargeFlowMeanNs | Figure::ThroughputBps => {
                 1e-12
             }
         }

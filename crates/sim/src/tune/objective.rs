@@ -94,7 +94,7 @@ impl Objective {
         };
         let latency_ratio = timed.or(small).or(ratio(Figure::QueueBytes)).unwrap_or(1.0);
         let of_arrivals = large.filter(|_| baseline.has_arrivals()).map(f64::recip);
-        let throughput_ratio = rated.or(of_arrivals).or(ratio(Figure::ThroughputGbps)).unwrap_or(1.0);
+        let throughput_ratio = rated.or(of_arrivals).or(ratio(Figure::ThroughputBps)).unwrap_or(1.0);
         let pause_ratio = ratio(Figure::PausedNs).or(ratio(Figure::PauseFrames)).unwrap_or(1.0);
         let cost = match self {
             Self::Latency => latency_ratio,
@@ -138,7 +138,7 @@ mod tests {
     fn run(changes: &[(Figure, f64)]) -> Measurement {
         use Figure::*;
         let usual =
-            [(SmallFlowP99Ns, 100.0), (LargeFlowMeanNs, 900.0), (ThroughputGbps, 90.0), (PausedNs, 0.0)];
+            [(SmallFlowP99Ns, 100.0), (LargeFlowMeanNs, 900.0), (ThroughputBps, 90.0), (PausedNs, 0.0)];
         Measurement::new(1_000, usual.into_iter().chain(changes.iter().copied()))
     }
 
@@ -147,7 +147,7 @@ mod tests {
         let cases = [
             (Figure::LosslessDrops, 1.0, Limit::NoLosslessDrop),
             (Figure::PausedNs, 1.0, Limit::NoMorePauses),
-            (Figure::ThroughputGbps, 85.0, Limit::ThroughputKept),
+            (Figure::ThroughputBps, 85.0, Limit::ThroughputKept),
             (Figure::LargeFlowMeanNs, 901.0, Limit::LargeFlowsNoSlower),
         ];
         for (figure, value, limit) in cases {

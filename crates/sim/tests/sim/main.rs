@@ -18,7 +18,7 @@ fn run(text: &str) -> Outcome {
 }
 
 fn gbps(outcome: &Outcome, workload: usize) -> f64 {
-    outcome.traffic(|flow| flow.workload == workload).throughput_gbps
+    outcome.traffic(|flow| flow.workload == workload).throughput_bps as f64 / 1e9
 }
 
 #[track_caller]
