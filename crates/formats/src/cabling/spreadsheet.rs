@@ -45,7 +45,7 @@ pub fn read(document: &Document) -> Option<Cabling> {
             document.lines().take_while(|line| line.number <= heading || !is_prompt(line)).collect();
         let mut cabling = Cabling::default();
         read_table(document, &lines, layout, &mut cabling);
-        Some(cabling).filter(|cabling| !cabling.cables.is_empty())
+        Some(cabling).filter(is_plausible)
     })
 }
 
@@ -63,7 +63,15 @@ fn read_drawn_tables(document: &Document) -> Option<Cabling> {
             read_table(document, table, layout, &mut cabling);
         }
     }
-    Some(cabling).filter(|cabling| !cabling.cables.is_empty())
+    Some(cabling).filter(is_plausible)
+}
+
+/// A line of prose or code can pass for headings, but the lines below it name no numbered ports.
+fn is_plausible(cabling: &Cabling) -> bool {
+    let is_port =
+        |end: &CableEnd| end.port.contains(char::is_numeric) && !end.port.contains(['(', '$', ';', '=']);
+    let numbered = cabling.cables.iter().filter(|cable| cable.ends.iter().any(is_port)).count();
+    numbered > 0 && numbered * 4 >= cabling.cables.len() + cabling.unread.len()
 }
 
 fn joined(lines: &[Line<'_>]) -> String {
@@ -256,6 +264,8 @@ mod tests {
             "Port   Neighbor Device ID   Neighbor Port ID   TTL\nEt1   leaf1   Ethernet1   120",
             "time,host,port,bytes\n1,gpu-1,eth0,5",
             "from,to\n1,2",
+            "from the left, to the right\nand so on, and on",
+            "source, target\nmy $a = split(b, 3), $c);\nreturn d, e f",
         ] {
             assert_eq!(summary(text), None, "{text}");
         }

@@ -26,7 +26,9 @@ pub struct State(bool);
 pub fn read(entry: &mut Entry<'_>, in_container: &mut State) {
     let Some(text) = entry.command() else { return };
     let has = |words: &str| text.contains(words);
-    if let Some(limit) = text.strip_prefix("LimitMEMLOCK=").and_then(limit) {
+    if let Some(limit) =
+        text.strip_prefix("LimitMEMLOCK=").and_then(limit).filter(|_| starts_jobs(entry.source))
+    {
         entry.note(Sign::Memlock(limit));
     }
     if let Some(start) = WORDS[..4].iter().find(|start| has(start)) {
@@ -49,9 +51,32 @@ pub fn read(entry: &mut Entry<'_>, in_container: &mut State) {
     }
 }
 
+/// A copy of a host's files holds the units of every service, whose limits are not a job's.
+fn starts_jobs(source: &str) -> bool {
+    let Some((path, _)) = source.rsplit_once(".service") else { return true };
+    let unit = path.rsplit('/').next().unwrap_or_default();
+    ["slurm", "pbs", "lsf", "ssh", "docker", "containerd", "crio", "kubelet"]
+        .iter()
+        .any(|name| unit.contains(name))
+}
+
 fn limit(value: &str) -> Option<Option<u64>> {
     match value {
         "-1" | "infinity" | "unlimited" => Some(None),
         _ => value.parse().ok().map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_limits_of_services_that_start_jobs_count() {
+        for (source, hosts) in
+            [("ticket", 1), ("slurmd.service.d/limits.conf", 1), ("sos/prometheus.service", 0)]
+        {
+            let mut collector = crate::Collector::default();
+            collector.read(source, &b"LimitMEMLOCK=0\n"[..]).unwrap();
+            assert_eq!(collector.finish().hosts.len(), hosts, "{source}");
+        }
     }
 }
