@@ -1,14 +1,17 @@
 """Installs rocectl as users do, outside the checkout, and runs its main job."""
 
-import json
 import os
+import re
 import shutil
+import subprocess
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from support import REPOSITORY, ROCECTL, need, need_root, rocectl, run
+import yaml
+from support import REPOSITORY, ROCECTL, need, need_root, run
+from sysroot import Sysroot
 
 TICKET = REPOSITORY / "examples/host/ticket.txt"
-PLAYBOOK = REPOSITORY / "packaging/ansible/rocectl.yml"
 
 
 def output(*command, **options):
@@ -80,48 +83,32 @@ def test_cargo_installs_from_git(tmp_path):
     assert_does_its_job(tmp_path / "bin/rocectl")
 
 
-def play(sshds, home, **variables):
-    need("ansible-playbook")
+def test_the_image_builds_and_serves_metrics_as_the_daemon_set_runs_it(packages, tmp_path):
+    need("buildah", "unshare")
     need_root()
-    settings = {
-        "ansible_ssh_args": f"-F {sshds.config}",
-        "ansible_pipelining": True,
-        "ansible_become": False,
-        "ansible_python_interpreter": "/usr/bin/python3",
-        "ansible_remote_tmp": str(home / "tmp"),
-        "rocectl_path": str(home / "bin/rocectl"),
-        "rocectl_intent_path": str(home / "etc/intent.toml"),
-        "rocectl_snapshots": str(home / "snapshots"),
-        **variables,
-    }
-    environment = {**os.environ, "LC_ALL": "C.UTF-8", "ANSIBLE_HOME": str(home / "ansible")}
-    output(
-        "ansible-playbook", "-i", "node1,", PLAYBOOK, "-e", json.dumps(settings), env=environment, input=""
-    )
+    storage = ["--root", tmp_path / "images", "--runroot", tmp_path / "run", "--storage-driver", "vfs"]
+    buildah, offline = ["buildah", *storage], ["--isolation", "chroot", "--pull-never"]
+    output(*buildah, "build", *offline, "-f", REPOSITORY / "packaging/Containerfile", "-t", "ours", packages)
+    container = output(*buildah, "from", *offline, "localhost/ours").strip()
+    entry = output(*buildah, "inspect", "--format", "{{index .OCIv1.Config.Entrypoint 0}}", "ours").strip()
 
-
-def test_the_playbook_installs_applies_confirms_and_collects(sshds, tmp_path):
-    home = sshds.start("node1")
-    port = home / "root/sys/class/infiniband/mlx5_0/ports/1"
-    port.mkdir(parents=True)
-    (port / "state").write_text("4: ACTIVE\n")
-    (port / "link_layer").write_text("Ethernet\n")
-    (tmp_path / "roce.toml").write_text(rocectl("init").stdout)
-    # This host has no NIC to change, so a stand-in takes `apply` and `confirm`; the lab tests those.
-    stand_in = tmp_path / "stand-in"
-    stand_in.write_text(
-        f'#!/bin/sh\n[ "$1" = snapshot ] && exec {ROCECTL} "$@"\n'
-        f'echo "$@" >>{home}/calls\necho \'{{"id": 1}}\'\n'
-    )
-    play(
-        sshds,
-        home,
-        rocectl_binary=str(stand_in),
-        rocectl_intent=str(tmp_path / "roce.toml"),
-        rocectl_snapshot_flags=f"--sysroot {home}/root",
-    )
-    applied = f"apply {home}/etc/intent.toml --yes --confirm-within 5m --format json --persist"
-    assert (home / "calls").read_text().splitlines() == [applied, "confirm"]
-    assert (home / "etc/intent.toml").read_text() == (tmp_path / "roce.toml").read_text()
-    shown = json.loads(rocectl("show", home / "snapshots", "--format", "json").stdout)
-    assert shown["ports"][0]["rdma_device"] == "mlx5_0"
+    pod = yaml.safe_load((REPOSITORY / "packaging/kubernetes/exporter.yaml").read_text())["spec"]["template"]
+    exporter, host = pod["spec"]["containers"][0], Sysroot(tmp_path / "host", ports=1)
+    host.write("proc/sys/kernel/hostname", "gpu-01")
+    sources = {volume["name"]: volume["hostPath"]["path"] for volume in pod["spec"]["volumes"]}
+    mounts = [f"-v{host.path}{sources[at['name']]}:{at['mountPath']}:ro" for at in exporter["volumeMounts"]]
+    listen = f":{exporter['ports'][0]['containerPort']}"
+    arguments = ["127.0.0.1:0" if word == listen else word for word in exporter["args"]]
+    assert arguments != exporter["args"]
+    command = [*buildah, "run", "--isolation=chroot", "--cap-drop=all", *mounts, container, entry, *arguments]
+    # Its own process namespace ends all that buildah starts.
+    enclosed = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", *map(str, command)]
+    with subprocess.Popen(enclosed, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = process.stderr.readline()
+            address = re.search(r"127\.0\.0\.1:\d+", said)
+            assert address, said
+            with build_opener(ProxyHandler({})).open(f"http://{address[0]}/metrics", timeout=15) as response:
+                assert '"mlx5_0"' in response.read().decode()
+        finally:
+            process.kill()
