@@ -1,6 +1,6 @@
 //! Runs many jobs at once, with progress.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
@@ -32,6 +32,7 @@ pub struct Runner {
     settings: SshArgs,
     /// Empty if an installed one is used.
     binary: Arc<[u8]>,
+    stop: Arc<AtomicBool>,
 }
 
 impl Runner {
@@ -47,12 +48,17 @@ impl Runner {
                 .and_then(std::fs::read)
                 .context("cannot read this program to send it")?,
         };
-        Ok(Self { settings, binary: binary.into() })
+        Ok(Self { settings, binary: binary.into(), stop: Arc::default() })
+    }
+
+    /// Once `stop` is set, jobs that are running are given up on, and no other starts.
+    pub fn until(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop, ..self }
     }
 
     /// Runs one job. If it is given up on, the host sends it SIGTERM and removes its files.
     pub fn run_one(&self, job: &Job) -> Result<Reply, Failure> {
-        session::run(&self.settings, &self.binary, job)
+        session::run(&self.settings, &self.binary, job, &self.stop)
     }
 
     /// Runs the jobs, `--parallel` at a time, and passes each outcome to `finish` as it arrives, on this

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
@@ -14,6 +15,7 @@ use super::{Job, SshArgs};
 /// Starts the script's one line of output, which separates a login script's chatter from the job's output.
 const MARK: &str = "rocectl-remote:";
 const MOST_OUTPUT: u64 = 256 << 20;
+const INTERRUPTED: &str = "interrupted";
 const SSH_FAILED: i32 = 255;
 /// The user's own options come first, and so win.
 const SSH_DEFAULTS: [&str; 4] =
@@ -66,7 +68,15 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-pub(super) fn run(settings: &SshArgs, binary: &Arc<[u8]>, job: &Job) -> Result<Reply, Failure> {
+pub(super) fn run(
+    settings: &SshArgs,
+    binary: &Arc<[u8]>,
+    job: &Job,
+    stop: &AtomicBool,
+) -> Result<Reply, Failure> {
+    if stop.load(Ordering::Relaxed) {
+        return Err(Failure::NotStarted(INTERRUPTED.to_owned()));
+    }
     let script = script(settings, binary.len(), job);
     // Files, not pipes: a proxy or a control master may hold these open long after ssh has ended.
     let start = || -> io::Result<_> {
@@ -93,7 +103,7 @@ pub(super) fn run(settings: &SshArgs, binary: &Arc<[u8]>, job: &Job) -> Result<R
     });
 
     let limit = Interval(settings.host_timeout.0.saturating_add(job.duration.0));
-    let status = wait(&mut child, &outputs, limit).inspect_err(|_| {
+    let status = wait(&mut child, &outputs, limit, stop).inspect_err(|_| {
         let _ = child.kill();
         let _ = child.wait();
     })?;
@@ -142,7 +152,12 @@ fn script(settings: &SshArgs, binary_bytes: usize, job: &Job) -> String {
     format!("{variables}set -- {}\n{}", shell_words::join(&job.arguments), include_str!("remote.sh"))
 }
 
-fn wait(child: &mut Child, outputs: &[File], limit: Interval) -> Result<ExitStatus, Failure> {
+fn wait(
+    child: &mut Child,
+    outputs: &[File],
+    limit: Interval,
+    stop: &AtomicBool,
+) -> Result<ExitStatus, Failure> {
     let start = Instant::now();
     loop {
         let status = child.try_wait().map_err(lost)?;
@@ -150,6 +165,9 @@ fn wait(child: &mut Child, outputs: &[File], limit: Interval) -> Result<ExitStat
             return Err(Failure::Lost("it printed more than 256 MiB".to_owned()));
         }
         match status {
+            Some(status) if status.success() => return Ok(status),
+            // A terminal's Ctrl-C reaches ssh too, which then fails.
+            _ if stop.load(Ordering::Relaxed) => return Err(Failure::Lost(INTERRUPTED.to_owned())),
             Some(status) => return Ok(status),
             None if start.elapsed() >= limit.duration() => return Err(Failure::TimedOut(limit)),
             None => thread::sleep(Duration::from_millis(20)),

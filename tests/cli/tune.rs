@@ -56,8 +56,7 @@ impl Folder {
         let of_seed =
             |seed| self.json(&format!("sim {input} --seed {seed}"))["throughput_bps"].as_f64().unwrap();
         let mean = seeds.iter().map(of_seed).sum::<f64>() / seeds.len() as f64;
-        let reported =
-            result["workloads"][0]["figures"]["throughput_bps"]["after"]["mean"].as_f64().unwrap();
+        let reported = result["workloads"][0]["figures"]["throughput_bps"]["after"]["mean"].as_f64().unwrap();
         assert!((mean / reported - 1.0).abs() < 1e-9, "{mean} and {reported}");
     }
 }

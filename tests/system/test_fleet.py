@@ -4,6 +4,7 @@ import gzip
 import json
 import signal
 import subprocess
+import tarfile
 from pathlib import Path
 
 from sshd import wait_until
@@ -139,3 +140,18 @@ def test_ctrl_c_leaves_nothing_running_or_stored(sshds, tmp_path):
         process.send_signal(signal.SIGINT)
     job = Path("/proc", (home / "pid").read_text().strip())
     wait_until(lambda: is_clean(home) and not job.exists(), "the host has cleaned up")
+
+
+def test_ctrl_c_keeps_what_has_arrived_in_an_archive(sshds, tmp_path):
+    rdma_host(sshds, "gpu-01")
+    stuck = rdma_host(sshds, "gpu-02", prelude="touch reached; sleep 20")
+    archive = tmp_path / "out" / "fleet.tar.gz"
+    archive.parent.mkdir()
+    hosts = ["--hosts", "gpu-01,gpu-02,gpu-03", "--parallel", "1", "--sysroot", "root"]
+    with subprocess.Popen([ROCECTL, "snapshot", *hosts, "-o", archive, *sshds.flags]) as process:
+        wait_until((stuck / "reached").exists, "the second host is reached")
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 1
+    assert list(archive.parent.iterdir()) == [archive]
+    with tarfile.open(archive) as packed:
+        assert packed.getnames() == ["gpu-01.tar.gz", "gpu-02.missing.txt", "gpu-03.missing.txt"]

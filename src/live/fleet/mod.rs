@@ -4,6 +4,7 @@ mod folder;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use rocectl_formats::live::Redactor;
@@ -14,9 +15,9 @@ use serde::Serialize;
 
 use self::folder::Folder;
 use super::{LiveOptions, archive};
-use crate::output;
 use crate::report::subjects::fold_names;
 use crate::ssh::{Failure, Host, Job, Reply, SshArgs};
+use crate::{output, signals};
 
 const MOST_REMARKS: usize = 20;
 
@@ -51,9 +52,11 @@ fn is_archive(output: &Path) -> bool {
 }
 
 impl Collection<'_> {
-    /// Each snapshot is stored as it arrives, so that a failure or Ctrl-C loses none from a directory.
+    /// Each snapshot is stored as it arrives, so that a failure or Ctrl-C loses none.
     pub fn save(&self, output: &Path) -> Result<Collected> {
         let (hosts, runner) = (self.ssh.hosts()?, self.ssh.runner()?);
+        let stop = signals::stop_on_request()?;
+        let runner = runner.until(stop.clone());
         let staging = match output.parent() {
             _ if !is_archive(output) => None,
             // Beside the archive, which also shows in time that it can be written.
@@ -74,7 +77,10 @@ impl Collection<'_> {
             let error = saved.as_ref().err().map(|error| format!("{error:#}"));
             if let Some(error) = &error {
                 let reason = without_name(error, &job.host);
-                folder.explain_absence(&job.host, &reason);
+                // The first stub already says so, and rewriting thousands would keep the user waiting.
+                if !stop.load(Ordering::Relaxed) {
+                    folder.explain_absence(&job.host, &reason);
+                }
                 remarks.add(&job.host, format!(" failed: {reason}"));
                 if folder.has_older(&job.host) {
                     remarks.add(&job.host, format!(": an older snapshot is still in {}", path.display()));
