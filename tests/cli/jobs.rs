@@ -99,6 +99,23 @@ fn each_cause_is_the_only_finding() {
 }
 
 #[test]
+fn a_job_on_amd_gpus_is_not_sent_to_nvidias_module() {
+    let banner = "a0:7:7 [0] NCCL INFO RCCL version : 2.22.3-HEAD:1a2b3c4\n";
+    let no_module = "r@a1:~# lsmod | grep peer\nr@a1:~# \n";
+    for line in [
+        "a1:7:9 [0] NCCL INFO NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'\n",
+        "a1:7:9 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0\n",
+        "a1:7:9 [0] misc/ibvwrap.cc:1 NCCL WARN Call to ibv_reg_mr failed with error Bad address\n",
+    ] {
+        let findings =
+            |banner| check_text(&[banner, USING, line, no_module].concat())["findings"].to_string();
+        assert!(findings("").contains("peermem"), "{line}");
+        let on_amd = findings(banner);
+        assert!(on_amd.contains("amdkfd") && !on_amd.contains("peermem"), "{on_amd}");
+    }
+}
+
+#[test]
 fn the_arguments_of_a_watched_command_are_evidence() {
     let command = "ib_write_bw -d mlx5_0 --tclass=0 a2";
     let stored = format!("rocectl snapshot 1\n@host a1\n@output {command}\n@end\n{QOS}");

@@ -4,6 +4,7 @@ pub mod addresses;
 pub mod failure;
 pub mod gids;
 pub mod links;
+pub mod peer_memory;
 pub mod ranking;
 pub mod selection;
 

@@ -49,6 +49,9 @@ pub fn read_unstamped(entry: &mut Entry<'_>) {
 }
 
 pub fn read(entry: &mut Entry<'_>, message: &str) {
+    if message.contains("RCCL version") {
+        entry.note(Sign::Rccl);
+    }
     if let Some((name, value)) = setting(message) {
         entry.set(name, Some(value), SetBy::Log, entry.origin());
     } else if let Some(list) = after(message, ": Using").filter(|_| message.starts_with("NET/IB")) {

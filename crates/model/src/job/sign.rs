@@ -11,6 +11,8 @@ use crate::named_values;
 pub enum Sign {
     Runs(Library),
     NcclVersion(Version),
+    /// The job's NCCL is AMD's.
+    Rccl,
     /// rocectl ran live, and whether that was in a job's environment.
     Preflight {
         in_job: bool,
@@ -114,7 +116,11 @@ impl Sign {
     pub(super) fn is_job_wide(&self) -> bool {
         matches!(
             self,
-            Self::NcclVersion(_) | Self::Container | Self::ContainerHasDevices | Self::ContainerLocksMemory
+            Self::NcclVersion(_)
+                | Self::Rccl
+                | Self::Container
+                | Self::ContainerHasDevices
+                | Self::ContainerLocksMemory
         )
     }
 }

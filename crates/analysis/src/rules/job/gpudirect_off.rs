@@ -4,6 +4,7 @@ use rocectl_model::{Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 use crate::job::failure::{Failure, explaining, tcp_fallback};
+use crate::job::peer_memory::{advise_on_amd, runs_on_amd};
 
 pub(super) const RULE: Rule = Rule {
     id: "gpudirect-off",
@@ -15,7 +16,7 @@ within `NCCL_NET_GDR_LEVEL` of each other. Channels that use it are logged with 
 
 It is an error when a library failed for want of the module. It is a warning when NCCL says that it is
 disabled or the cause is in sight, and a note when channels merely lack it. A missing module alone is not
-reported, since DMA-BUF may serve.",
+reported, since DMA-BUF may serve. With RCCL, peer memory comes with AMD's GPU driver and not from a module.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
     explained_by: &[
@@ -40,7 +41,9 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
 
 fn judge(host: &Host) -> Option<Fault> {
     let job = &host.job;
-    let (no_module, disabled) = (job.shows(&Sign::PeerMemory(false)), job.shows(&Sign::GpuDirectOff));
+    let is_amd = runs_on_amd(host);
+    let no_module = job.shows(&Sign::PeerMemory(false)).filter(|_| !is_amd);
+    let disabled = job.shows(&Sign::GpuDirectOff);
     let staged = job.shows(&Sign::Channel(Transport::Rdma));
     let refused = job.signs().find(|(sign, _)| {
         no_module.is_some() && matches!(sign, Sign::RegistrationFailed(Errno::BadAddress | Errno::Other))
@@ -73,6 +76,10 @@ fn judge(host: &Host) -> Option<Fault> {
         );
     }
     let shown = [disabled, staged].into_iter().flatten();
+    if disabled.is_some() && is_amd {
+        let why = "RCCL found neither peer memory nor DMA-BUF support";
+        return Some(advise_on_amd(Fault::warning(format!("{effect}: {why}.")).quote(shown)));
+    }
     if disabled.is_some() || staged.is_some() && no_module.is_some() {
         let why = if no_module.is_some() {
             "nvidia_peermem is not loaded"
@@ -89,6 +96,11 @@ fn judge(host: &Host) -> Option<Fault> {
     let fault = Fault::new(
         Severity::Info,
         "NCCL's channels do not use GPUDirect RDMA: no peer-memory support, or the NIC is too far from the GPU.",
-    );
-    Some(fault.quote(shown).advise("This tells which:").command("lsmod | grep peermem; nvidia-smi topo -m"))
+    )
+    .quote(shown);
+    Some(if is_amd {
+        advise_on_amd(fault)
+    } else {
+        fault.advise("This tells which:").command("lsmod | grep peermem; nvidia-smi topo -m")
+    })
 }
