@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, Run, rocectl};
+use crate::support::{Folder, Run, rocectl, run};
 
 const GOOD: &str = "examples/fabric/healthy/gpu-1.txt";
 
@@ -118,4 +118,16 @@ fn a_scope_that_matches_nothing_is_not_a_clean_result() {
     let intent = file(&folder, "i.toml", "version = 1\nmtu = 9000\nscope.nics = [\"mxl5_*\"]\n");
     assert!(check(&intent, GOOD).stdout.contains("covers none of the host ports"));
     assert_eq!(rocectl(&["plan", &intent, GOOD]).code, 2);
+}
+
+#[test]
+fn a_damaged_journal_names_the_file_and_the_way_out() {
+    let folder = Folder::with(&[("state/000007.json", "{\"version\": 1, \"id\"")]);
+    let listed = run(folder.command("rollback --list").env("ROCECTL_STATE_DIR", "state"));
+    assert_eq!(listed.code, 2);
+    assert!(
+        listed.stderr.contains("000007.json") && listed.stderr.contains("move that file"),
+        "{}",
+        listed.stderr
+    );
 }

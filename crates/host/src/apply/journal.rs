@@ -51,7 +51,7 @@ impl Store {
         let id = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".json")?.parse().ok();
         let mut ids: Vec<u64> = entries.flatten().filter_map(id).collect();
         ids.sort_unstable();
-        ids.into_iter().map(|id| self.record(id)).collect()
+        ids.into_iter().map(|id| self.record(id).map_err(with_way_out)).collect()
     }
 
     pub fn record(&self, id: u64) -> io::Result<Record> {
@@ -111,6 +111,15 @@ fn make_folder(folder: &Path) -> io::Result<()> {
     let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
     fs::DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
     File::open(parent)?.sync_all()
+}
+
+/// A record that cannot be read may be of an unfinished change, so only the operator may set it aside.
+fn with_way_out(error: io::Error) -> io::Error {
+    if error.kind() == io::ErrorKind::PermissionDenied {
+        return error;
+    }
+    let advice = "To go on, move that file out of the folder; its change can then not be undone.";
+    io::Error::new(error.kind(), format!("{error}\n{advice}"))
 }
 
 fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
