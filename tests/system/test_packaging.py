@@ -105,8 +105,11 @@ def test_the_image_builds_and_serves_metrics_as_the_daemon_set_runs_it(packages,
     enclosed = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", *map(str, command)]
     with subprocess.Popen(enclosed, stderr=subprocess.PIPE, text=True) as process:
         try:
-            said = process.stderr.readline()
-            address = re.search(r"127\.0\.0\.1:\d+", said)
+            said, address = "", None
+            for line in process.stderr:
+                said += line
+                if address := re.search(r"127\.0\.0\.1:\d+", line):
+                    break
             assert address, said
             with build_opener(ProxyHandler({})).open(f"http://{address[0]}/metrics", timeout=15) as response:
                 assert '"mlx5_0"' in response.read().decode()
