@@ -1,5 +1,7 @@
 """`apply` and `rollback` on a real kernel, with `dcb` and `ethtool` as witnesses."""
 
+import json
+
 import pytest
 from configuring import (
     APPLY,
@@ -14,6 +16,7 @@ from configuring import (
     statuses,
     witness,
 )
+from promises import as_promised
 from support import REPOSITORY, need, run
 
 MOCKED = f"export PATH={REPOSITORY}/tests/system/mocks:$PATH\n"
@@ -169,10 +172,10 @@ def test_a_killed_apply_is_undone_at_once_when_it_was_to_be_confirmed(node):
 def test_persistence_starts_at_confirm_survives_a_reload_and_is_undone(node):
     need("systemd-analyze")
     installed = "find /etc/{rocectl,systemd,udev} /usr/local/libexec ! -type d -path '*rocectl*' || true"
-    node.output(f"{APPLY} roce.toml --confirm-within 1h --persist")
+    as_promised("apply", node.json(f"{APPLY} roce.toml --confirm-within 1h --persist --format json"))
     assert node.output(installed) == ""
     assert "awaits confirmation" in refused(node, f"{APPLY} roce.toml")
-    node.output("rocectl confirm")
+    as_promised("confirm", node.json("rocectl confirm --format json"))
     wanted = witness(node)
     units = "/etc/systemd/system/rocectl-reapply.service rocectl-reapply@rxe0.service"
     assert node.output(f"systemd-analyze verify --man=no --recursive-errors=no {units} 2>&1") == ""
@@ -225,10 +228,13 @@ def test_adapt_follows_a_signal_and_restores_the_weights(node):
         ((reading < 8)) || touch /lab/ended
     """
     node.output(append("signal", signal))
-    adapt = node.start("exec rocectl adapt roce.toml --signal 'bash signal' --interval 100ms --dwell 0")
+    flags = "--signal 'bash signal' --interval 100ms --dwell 0 --format json"
+    adapt = node.start(f"exec rocectl adapt roce.toml {flags}")
     node.wait_until((node.shared / "ended").exists, "the end of the signal")
     assert "another rocectl is changing this host (`adapt`" in refused(node, f"{APPLY} roce.toml")
     assert adapt.stop().returncode == 0
+    moves = as_promised("adapt", json.loads(adapt.stdout))["moves"]
+    assert [move["profile"] for move in moves] == ["idle", "busy", "idle"]
     weights = node.output("head -7 weights").split()
     assert weights == [f"3:{weight}" for weight in (50, 20, 20, 90, 90, 90, 20)]
     assert (witness(node), statuses(node)) == (before, ["applied"])

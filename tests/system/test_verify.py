@@ -1,6 +1,7 @@
 """`verify` over real SSH, with real perftest on Soft-RoCE. Its hosts are all the lab's one guest."""
 
 import pytest
+from promises import as_promised
 from support import need, run
 
 SSH = "--ssh-config /lab/ssh/client --remote-binary /run/bin/rocectl"
@@ -50,7 +51,7 @@ def test_it_asks_first_and_then_passes_a_healthy_pair(fabric):
     assert unasked.returncode == 2 and "no traffic was sent" in unasked.stderr, unasked.stderr
     assert "tx_prio3_packets: 0\n" in fabric.output("ethtool -S lab0")
 
-    steps = results(fabric.json(f"{PAIR} --yes --min-rate 100K --format json"))
+    steps = results(as_promised("verify", fabric.json(f"{PAIR} --yes --min-rate 100K --format json")))
     for receiver in "ab":
         for name in ("rate", "priority", "loss"):
             step = steps["pair", receiver, name]

@@ -143,7 +143,7 @@ fn every_output_has_a_sample_that_its_schema_still_allows() {
     }
 }
 
-/// `apply`, `confirm`, `adapt` and `verify` need a NIC, so only their schemas are compared.
+/// `apply`, `confirm`, `adapt` and `verify` need a NIC, so the system tests compare theirs.
 #[test]
 fn what_is_printed_today_has_every_field_of_its_sample() {
     let folder = Folder::furnished();
