@@ -147,13 +147,15 @@ def qemu_command(images: Images, shared: Path) -> list[str]:
     # The test driver's ports are two dual-port cards behind a bridge.
     cards = [f"pci-testdev,bus=bridge,addr={slot},multifunction=on" for slot in ("1.0", "1.1", "2.0", "2.1")]
     devices = ["pci-bridge,id=bridge,chassis_nr=1,shpc=off", *cards]
+    # With addresses that are not random, QEMU translates a program once and not at every start.
+    options = "console=ttyS0 quiet panic=-1 mitigations=off norandmaps no_timer_check cryptomgr.notests"
     return [
         *"setpriv --pdeathsig KILL qemu-system-x86_64".split(),
         *machine.split(),
         *itertools.chain.from_iterable(("-device", device) for device in devices),
         *("-serial", f"file:{shared}/console", "-serial", "stdio"),
         *("-kernel", str(images.kernel), "-initrd", str(images.initramfs)),
-        *("-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests"),
+        *("-append", options),
         *("-virtfs", "local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap"),
         *("-virtfs", f"local,path={shared},mount_tag=lab,security_model=none"),
     ]
