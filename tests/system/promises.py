@@ -23,7 +23,8 @@ def fields(value, path=""):
     return {path}
 
 
-def as_promised(name, printed):
+def as_promised(name, text):
+    printed = json.loads(text)
     jsonschema.validate(printed, schema(name))
     assert fields(sample(name)) - fields(printed) == set()
     return printed

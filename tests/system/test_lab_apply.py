@@ -1,7 +1,5 @@
 """`apply` and `rollback` on a real kernel, with `dcb` and `ethtool` as witnesses."""
 
-import json
-
 import pytest
 from configuring import (
     APPLY,
@@ -172,10 +170,10 @@ def test_a_killed_apply_is_undone_at_once_when_it_was_to_be_confirmed(node):
 def test_persistence_starts_at_confirm_survives_a_reload_and_is_undone(node):
     need("systemd-analyze")
     installed = "find /etc/{rocectl,systemd,udev} /usr/local/libexec ! -type d -path '*rocectl*' || true"
-    as_promised("apply", node.json(f"{APPLY} roce.toml --confirm-within 1h --persist --format json"))
+    as_promised("apply", node.output(f"{APPLY} roce.toml --confirm-within 1h --persist --format json"))
     assert node.output(installed) == ""
     assert "awaits confirmation" in refused(node, f"{APPLY} roce.toml")
-    as_promised("confirm", node.json("rocectl confirm --format json"))
+    as_promised("confirm", node.output("rocectl confirm --format json"))
     wanted = witness(node)
     units = "/etc/systemd/system/rocectl-reapply.service rocectl-reapply@rxe0.service"
     assert node.output(f"systemd-analyze verify --man=no --recursive-errors=no {units} 2>&1") == ""
@@ -233,7 +231,7 @@ def test_adapt_follows_a_signal_and_restores_the_weights(node):
     node.wait_until((node.shared / "ended").exists, "the end of the signal")
     assert "another rocectl is changing this host (`adapt`" in refused(node, f"{APPLY} roce.toml")
     assert adapt.stop().returncode == 0
-    moves = as_promised("adapt", json.loads(adapt.stdout))["moves"]
+    moves = as_promised("adapt", adapt.stdout)["moves"]
     assert [move["profile"] for move in moves] == ["idle", "busy", "idle"]
     weights = node.output("head -7 weights").split()
     assert weights == [f"3:{weight}" for weight in (50, 20, 20, 90, 90, 90, 20)]

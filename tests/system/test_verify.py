@@ -51,7 +51,9 @@ def test_it_asks_first_and_then_passes_a_healthy_pair(fabric):
     assert unasked.returncode == 2 and "no traffic was sent" in unasked.stderr, unasked.stderr
     assert "tx_prio3_packets: 0\n" in fabric.output("ethtool -S lab0")
 
-    steps = results(as_promised("verify", fabric.json(f"{PAIR} --yes --min-rate 100K --format json")))
+    verified = fabric.run(f"{PAIR} --yes --min-rate 100K --format json")
+    assert verified.returncode in (0, 1), verified.stderr
+    steps = results(as_promised("verify", verified.stdout))
     for receiver in "ab":
         for name in ("rate", "priority", "loss"):
             step = steps["pair", receiver, name]
