@@ -71,7 +71,10 @@ impl Client {
             .timeout_connect(Some(LONGEST_CONNECT))
             .timeout_global(Some(timeout.duration()));
         if scheme == "https" {
-            config = config.tls_config(TlsConfig::builder().root_certs(trusted(ca_file)?).build());
+            let tls = TlsConfig::builder()
+                .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
+                .root_certs(trusted(ca_file)?);
+            config = config.tls_config(tls.build());
         }
         let name = format!("{scheme}://{server}{}", uri.path().trim_end_matches('/'));
         Ok(Self { name, url: url.to_owned(), token, timeout, agent: config.build().new_agent() })
