@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rocectl_analysis::engine::OpenQuestion;
-use rocectl_model::text::{and_list, count};
+use rocectl_model::text::{and_list, count, sentence};
 use rocectl_model::{Fabric, Subject};
 
 use super::{findings, paragraph, subjects};
@@ -89,12 +89,7 @@ fn reasons(questions: &[&OpenQuestion]) -> String {
     let others =
         all.iter().filter(|reason| reason.strip_suffix(NOT_SEEN).is_none_or(|what| !unseen.contains(&what)));
     let first = (!unseen.is_empty()).then(|| format!("Not seen: {}.", and_list(&unseen)));
-    first.into_iter().chain(others.map(|reason| sentence(reason))).collect::<Vec<_>>().join(" ")
-}
-
-fn sentence(clause: &str) -> String {
-    let mut chars = clause.chars();
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).chain(['.']).collect()
+    first.into_iter().chain(others.map(sentence)).collect::<Vec<_>>().join(" ")
 }
 
 pub fn distinct<'a>(items: impl Iterator<Item = &'a str>) -> Vec<&'a str> {

@@ -63,6 +63,13 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
+/// The clause with a capital letter and one full stop.
+pub fn sentence(clause: impl Display) -> String {
+    let clause = clause.to_string();
+    let mut chars = clause.trim_end_matches('.').chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).chain(['.']).collect()
+}
+
 /// Makes a name from the input one inert word of a shell command.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let inert = |c: char| c.is_ascii_alphanumeric() || "_-./:@,=+%".contains(c);

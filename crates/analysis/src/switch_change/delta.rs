@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use rocectl_model::intent::Intent;
 use rocectl_model::switch::{Reach, Switch, SwitchPort};
+use rocectl_model::text::sentence;
 use rocectl_model::{Fabric, PrioritySet, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -48,14 +49,6 @@ pub fn deltas(fabric: &Fabric, intent: &Intent) -> Vec<Delta> {
         .par_iter()
         .map(|(switch, ports)| delta(intent, switch, ports))
         .collect()
-}
-
-fn sentence(clause: impl ToString) -> String {
-    let mut text = clause.to_string();
-    if let Some(first) = text.get_mut(..1) {
-        first.make_ascii_uppercase();
-    }
-    format!("{}.", text.trim_end_matches('.'))
 }
 
 fn delta(intent: &Intent, switch: &Switch, ports: &[&SwitchPort]) -> Delta {

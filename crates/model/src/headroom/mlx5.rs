@@ -43,10 +43,6 @@ impl Mlx5 {
     pub fn xoff(self, buffer: Bytes) -> Option<Bytes> {
         buffer.0.checked_sub(self.headroom().0).map(Bytes)
     }
-
-    pub fn xon(self, buffer: Bytes) -> Option<Bytes> {
-        self.xoff(buffer)?.0.checked_sub(self.hysteresis.0).map(Bytes)
-    }
 }
 
 #[cfg(test)]
@@ -64,10 +60,7 @@ mod tests {
     #[test]
     fn thresholds_hang_from_the_top_of_the_buffer() {
         let nic = Mlx5::new(link(100, 7.0, 1500));
-        assert_eq!(
-            (nic.xoff(Bytes(130_944)), nic.xon(Bytes(130_944))),
-            (Some(Bytes(95_264)), Some(Bytes(86_048)))
-        );
-        assert_eq!((nic.least_buffer(Mlx5::CELL), nic.xon(Bytes(40_000))), (Bytes(45_024), None));
+        assert_eq!((nic.xoff(Bytes(130_944)), nic.xoff(Bytes(30_000))), (Some(Bytes(95_264)), None));
+        assert_eq!(nic.least_buffer(Mlx5::CELL), Bytes(45_024));
     }
 }
