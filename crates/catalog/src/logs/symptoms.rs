@@ -140,7 +140,8 @@ mod tests {
         let mut clues = Vec::from_iter(signatures().filter_map(|(_, signature)| signature.clue.as_deref()));
         clues.extend(remarks::TABLE.hint.iter().flat_map(|hint| &hint.clues).map(String::as_str));
         let mut wrong = Vec::from_iter(families.iter().copied().filter(|family| find(family).is_none()));
-        let mut used = Vec::from(Clue::HINTED);
+        // These stand in for facts, in clues that have a variant of their own.
+        let mut used = vec!["container", "virtual-machine", "amd-gpu", "infiniband", "roce"];
         for symptom in SYMPTOMS.iter() {
             // No message reports a poor result: rules find those.
             for key in symptom.of.iter().filter(|key| !key.starts_with("benchmark/")) {

@@ -120,6 +120,9 @@ pub struct Symptom {
     /// For an echo or a failure that nothing explains: whether RDMA is known to have a part in it.
     #[serde(default)]
     pub is_of_rdma: bool,
+    /// Whether it is about registering memory. Queues and other resources are refused in the same ways.
+    #[serde(default)]
+    pub is_of_registration: bool,
     /// Likeliest first.
     #[serde(default, rename = "cause")]
     pub causes: Vec<Candidate>,
@@ -263,9 +266,4 @@ pub enum Clue {
     /// What a signature or a hint notes by this name, or another symptom with this id.
     #[serde(untagged)]
     Logged(String),
-}
-
-impl Clue {
-    /// The hints that stand in for the facts behind the clues above.
-    pub const HINTED: [&str; 5] = ["container", "virtual-machine", "amd-gpu", "infiniband", "roce"];
 }
