@@ -90,10 +90,10 @@ fn the_commands_in_the_docs_run() {
     }
 }
 
-/// A `console` block that starts with a command on the examples shows its real output; `...` stands for lines left out.
+/// A `console` block with one command on the examples, or `headroom`, shows its real output; `...` stands for lines left out.
 #[test]
 fn output_in_the_docs_is_real() {
-    let mut checked = 0;
+    let (folder, mut checked) = (Folder::furnished(), 0);
     for (page, text) in pages() {
         for block in text.split("```console\n").skip(1).filter_map(|rest| rest.split("```").next()) {
             let Some((command, shown)) =
@@ -101,10 +101,11 @@ fn output_in_the_docs_is_real() {
             else {
                 continue;
             };
-            if !command.contains(" examples/") || shown.contains("\n$ ") {
+            let can_run = command.contains(" examples/") || command.starts_with("headroom ");
+            if !can_run || shown.contains("\n$ ") {
                 continue;
             }
-            let printed = rocectl(&command.split(' ').collect::<Vec<_>>()).stdout;
+            let printed = folder.run(command).stdout;
             let mut lines = printed.lines().map(str::trim_end);
             for line in shown.lines().filter(|line| !["...", "…"].contains(&line.trim())) {
                 assert!(

@@ -1,4 +1,4 @@
-//! Published measurements of real hardware, with the defaults. `docs/collectives.md` names their sources.
+//! Published measurements of real hardware, with the defaults. `docs/sim-model.md` names their sources.
 
 use rocectl_sim::{Engine, Observers, Scenario, Simulation};
 
