@@ -44,6 +44,8 @@ pub struct Benchmark {
     pub host: String,
     /// The RDMA devices that it was given.
     pub devices: Vec<String>,
+    /// The addresses of its own end and of the other, as it prints them.
+    pub address: Option<String>,
     pub peer: Option<String>,
     /// The hosts that it lists, each with its number of ranks.
     pub ranks: Vec<(String, usize)>,
@@ -109,6 +111,14 @@ pub struct Latency {
     pub typical_seconds: Known<f64>,
     /// The time of the slowest operations, where they stand far apart from the rest.
     pub stall_seconds: Option<Known<f64>>,
+    /// The 99th percentile, of a test that measures the network alone.
+    pub tail_seconds: Option<Known<f64>>,
+}
+
+impl Latency {
+    pub fn new(bytes: Option<u64>, typical_seconds: Known<f64>) -> Self {
+        Self { bytes, typical_seconds, stall_seconds: None, tail_seconds: None }
+    }
 }
 
 /// The ways in which a result can be poor. Each has its own list of causes.
@@ -118,6 +128,7 @@ pub enum Trouble {
     Collapse,
     Stall,
     Latency,
+    Tail,
     Scale,
     Application,
     /// Causes of any of these, which each need a particular program, platform or symptom.
@@ -165,6 +176,7 @@ impl Benchmark {
             origin,
             host: String::new(),
             devices: Vec::new(),
+            address: None,
             peer: None,
             ranks: Vec::new(),
             hosts: None,

@@ -187,7 +187,9 @@ impl<'a> Case<'_, 'a> {
             };
             return Some(Judgement::Inconclusive.of(fault.advise("Measure between the NICs of two hosts.")));
         }
-        let Some(level) = result.level() else { return shape::stalls(self).or_else(|| shape::latency(self)) };
+        let Some(level) = result.level() else {
+            return shape::stalls(self).or_else(|| shape::tail(self)).or_else(|| shape::latency(self));
+        };
         let judged = compare::with_later_run(self, level).or_else(|| shape::stalls(self));
         let judged = judged.or_else(|| shape::collapse(self)).or_else(|| compare::with_same_run(self, level));
         Some(judged.unwrap_or_else(|| level::judge(self, level)))

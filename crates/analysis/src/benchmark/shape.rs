@@ -21,6 +21,8 @@ const OTHER_TIMERS: [(f64, &str); 2] = [
 /// A published pass mark for small messages, and the time beyond which no few switches account for it.
 const SOUND_SECONDS: f64 = 5e-6;
 const SLOW_SECONDS: f64 = 20e-6;
+/// The slowest hundredth of the messages are a tail if they take so many times the typical time, and are slow too.
+const TAIL_FACTOR: f64 = 10.0;
 const SMALL_BYTES: u64 = 4096;
 
 pub fn collapse(case: &Case<'_, '_>) -> Option<Judged> {
@@ -76,6 +78,22 @@ pub fn stalls(case: &Case<'_, '_>) -> Option<Judged> {
     };
     let fault = fault.quote([&latency.typical_seconds.origin, &stall.origin]);
     Some(Judgement::Delayed.of(with_causes(fault, case, Trouble::Stall, &Standing::default())))
+}
+
+pub fn tail(case: &Case<'_, '_>) -> Option<Judged> {
+    let latency = case.result.latency.as_ref()?;
+    let typical = latency.typical_seconds.value;
+    let tail =
+        latency.tail_seconds.as_ref().filter(|tail| tail.value > SLOW_SECONDS.max(TAIL_FACTOR * typical))?;
+    let fault = Fault::warning("A benchmark's latency has a long tail.")
+        .detail(format!(
+            "In {}, most messages take {}, and one in a hundred {} or more.",
+            case.result.test,
+            words::time(typical),
+            words::time(tail.value)
+        ))
+        .cite(tail);
+    Some(Judgement::Delayed.of(with_causes(fault, case, Trouble::Tail, &Standing::default())))
 }
 
 pub fn latency(case: &Case<'_, '_>) -> Option<Judged> {

@@ -119,7 +119,7 @@ fn read_percentile(line: &mut Cursor<'_>, percent: f64, value: f64) -> Option<()
         Some(latency) if percent > 50.0 => {
             latency.stall_seconds = is_stall.then_some(known).or(latency.stall_seconds.take())
         }
-        _ => *latency = Some(Latency { bytes: None, typical_seconds: known, stall_seconds: None }),
+        _ => *latency = Some(Latency::new(None, known)),
     }
     Some(())
 }

@@ -54,7 +54,8 @@ fn of_perftest(value: &Value, at: &Origin) -> Option<Benchmark> {
     result.relaxed_ordering =
         is_relaxed.map(|value| Known { value, origin: quote(at, info, &["PCIe_relax_order"]) });
     let bytes = figures["MsgSize"].as_u64();
-    let origin = quote(at, figures, &["MsgSize", "BW_average", "MsgRate", "t_typical", "t_avg", "t_max"]);
+    let keys = ["MsgSize", "BW_average", "MsgRate", "t_typical", "t_avg", "t_max", "percentile_99"];
+    let origin = quote(at, figures, &keys);
     if let Some(average) = number(&figures["BW_average"]) {
         // The file does not say whether that is in Gb/s or MiB/s, but the rate of messages does.
         let counted = number(&figures["MsgRate"])? * bytes? as f64 * 8e-3;
@@ -64,8 +65,12 @@ fn of_perftest(value: &Value, at: &Origin) -> Option<Benchmark> {
         let typical = number(&figures["t_typical"]).or_else(|| number(&figures["t_avg"]))?;
         let stall = number(&figures["t_max"]).filter(|&longest| longest > typical * perftest::STALL_FACTOR);
         let seconds = |micros: f64| Known { value: micros / 1e6, origin: origin.clone() };
-        result.latency =
-            Some(Latency { bytes, typical_seconds: seconds(typical), stall_seconds: stall.map(seconds) });
+        result.latency = Some(Latency {
+            bytes,
+            typical_seconds: seconds(typical),
+            stall_seconds: stall.map(seconds),
+            tail_seconds: number(&figures["percentile_99"]).map(seconds),
+        });
     }
     Some(result)
 }
@@ -155,8 +160,7 @@ fn fio_latency(percentiles: &Value, at: &Origin) -> Option<Latency> {
     let upper = &all[all.iter().rposition(|&(percent, _)| percent <= 50.0)?..];
     let stall = upper.windows(2).rfind(|pair| pair[1].1.value > pair[0].1.value * fio::STALL_FACTOR);
     Some(Latency {
-        bytes: None,
-        typical_seconds: upper[0].1.clone(),
         stall_seconds: stall.map(|pair| pair[1].1.clone()),
+        ..Latency::new(None, upper[0].1.clone())
     })
 }

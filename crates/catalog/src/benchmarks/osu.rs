@@ -41,6 +41,6 @@ fn read(line: &mut Cursor<'_>) -> Option<()> {
         return line.add_point(bytes, value * 8e-3);
     }
     let typical_seconds = line.known(value / 1e6);
-    line.begin()?.latency.get_or_insert(Latency { bytes, typical_seconds, stall_seconds: None });
+    line.begin()?.latency.get_or_insert(Latency::new(bytes, typical_seconds));
     Some(())
 }

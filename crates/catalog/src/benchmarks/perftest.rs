@@ -50,7 +50,7 @@ pub(super) struct State {
 #[derive(Clone, Copy)]
 enum Table {
     Bandwidth { average: usize, is_last: bool, gbps_per_unit: f64 },
-    Latency { typical: usize, longest: Option<usize> },
+    Latency { typical: usize, longest: Option<usize>, tail: Option<usize> },
 }
 
 fn read(line: &mut Cursor<'_>) -> Option<()> {
@@ -123,10 +123,10 @@ fn note_address(line: &mut Cursor<'_>, address: String) {
         state.local = Some(address);
         return;
     }
-    let is_loopback = state.local.as_ref() == Some(&address);
+    let local = state.local.clone();
     if let Some(result) = line.result() {
-        result.hosts = is_loopback.then_some(1);
-        result.peer = Some(address);
+        result.hosts = (local.as_ref() == Some(&address)).then_some(1);
+        (result.address, result.peer) = (local, Some(address));
     }
 }
 
@@ -138,9 +138,13 @@ fn read_heading(line: &mut Cursor<'_>) -> Option<()> {
         let average = 2 + usize::from(text.contains("#sl")) + usize::from(text.contains("BW peak"));
         Table::Bandwidth { average, is_last: !text.contains("MsgRate"), gbps_per_unit }
     } else if text.contains("t_typical") {
-        Table::Latency { typical: 4, longest: Some(3) }
+        Table::Latency {
+            typical: 4,
+            longest: Some(3),
+            tail: (text.contains("t_stdev") && text.contains("99%")).then_some(7),
+        }
     } else {
-        text.contains("t_avg").then_some(Table::Latency { typical: 2, longest: None })?
+        text.contains("t_avg").then_some(Table::Latency { typical: 2, longest: None, tail: None })?
     };
     if !line.is_in_banner() {
         start(line, None);
@@ -168,13 +172,14 @@ fn read_row(line: &mut Cursor<'_>, row: &str) -> Option<()> {
             cell(average + usize::from(!is_last))?;
             line.add_point(bytes, cell(average)? * gbps_per_unit)
         }
-        Table::Latency { typical, longest } => {
+        Table::Latency { typical, longest, tail } => {
             let typical = cell(typical)? / 1e6;
             let stall =
                 longest.and_then(cell).map(|micros| micros / 1e6).filter(|&it| it > typical * STALL_FACTOR);
             let (typical_seconds, stall) = (line.known(typical), stall.map(|stall| line.known(stall)));
             // The first row has the smallest messages. A stall counts in any row.
-            let first = Latency { bytes, typical_seconds, stall_seconds: None };
+            let tail_seconds = tail.and_then(cell).map(|micros| line.known(micros / 1e6));
+            let first = Latency { tail_seconds, ..Latency::new(bytes, typical_seconds) };
             let kept = &mut line.result()?.latency.get_or_insert(first).stall_seconds;
             *kept = kept.take().into_iter().chain(stall).max_by(|a, b| a.value.total_cmp(&b.value));
             Some(())

@@ -72,7 +72,7 @@ fn read(line: &mut Cursor<'_>) -> Option<()> {
     let bytes = Some((rate * 1.048_576 * overall).round() as u64);
     if line.state.ucx.is_latency {
         let typical_seconds = line.known(typical / 1e6);
-        line.begin()?.latency = Some(Latency { bytes, typical_seconds, stall_seconds: None });
+        line.begin()?.latency = Some(Latency::new(bytes, typical_seconds));
         return Some(());
     }
     // Each row gives the average since the start, so the last says all.

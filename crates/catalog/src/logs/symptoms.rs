@@ -85,6 +85,7 @@ pub(crate) fn causes_of(trouble: Trouble) -> &'static [Candidate] {
         Trouble::Collapse => "benchmark/collapse",
         Trouble::Stall => "benchmark/stall",
         Trouble::Latency => "benchmark/latency",
+        Trouble::Tail => "benchmark/tail",
         Trouble::Scale => "benchmark/scale",
         Trouble::Particular => "benchmark/particular",
         Trouble::Application => "benchmark/application",

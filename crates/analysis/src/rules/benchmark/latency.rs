@@ -10,7 +10,8 @@ two. So a few operations that take 67 ms, 1.07 s or 4.3 s, with nothing between 
 A stall is 66 ms or more: in fio, a percentile 20 times the one before it, and in perftest, a longest time 1000 times
 the typical one.
 
-Messages of up to 4 KiB should take 5 us at most within a cluster. More is a note, and over 20 us a warning.",
+Messages of up to 4 KiB should take 5 us at most within a cluster. More is a note, and over 20 us a warning. So is a
+long tail: a 99th percentile in perftest that is over 20 us and ten times the typical time.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
     explained_by: &[],
