@@ -69,6 +69,8 @@ pub struct Standing<'p> {
     /// Whether it is far below even what its PCIe link carries.
     pub is_below_pcie: bool,
     pub is_host_memory_faster: bool,
+    /// What a comparison with other runs shows, by the names that causes use.
+    pub shown: &'static [&'static str],
 }
 
 impl<'p> Standing<'p> {
@@ -92,7 +94,12 @@ impl<'p> Standing<'p> {
                 .is_some_and(|it| level.gbps < own.tool.shares[0] * it.gbps),
             is_host_memory_faster: from_host
                 .is_some_and(|(_, best)| level.gbps < compare::SLOWER * best.gbps),
+            shown: &[],
         }
+    }
+
+    fn shows(&self, clue: &Clue) -> bool {
+        matches!(clue, Clue::Logged(name) if self.shown.contains(&name.as_str()))
     }
 }
 
@@ -107,6 +114,14 @@ pub fn is_accounted_for(case: &Case<'_, '_>) -> bool {
     SLOWING.iter().chain(LOSSY).any(|&id| case.found.contains(id))
 }
 
+/// The rules whose findings may account for a result.
+pub fn findings_behind(case: &Case<'_, '_>, trouble: Trouble, standing: &Standing<'_>) -> Vec<&'static str> {
+    let means_loss = matches!(trouble, Trouble::Collapse | Trouble::Stall | Trouble::Scale);
+    let rules = SLOWING.iter().chain(LOSSY.iter().filter(|_| means_loss)).copied();
+    let is_ruled_out = |id: &str| id == "pcie-link-slow" && (standing.is_below_pcie || means_loss);
+    rules.filter(|&id| case.found.contains(id) && !is_ruled_out(id)).collect()
+}
+
 /// Adds the findings that may account for the result or, with none, its likeliest causes and what settles each.
 pub fn with_causes(
     mut fault: Fault,
@@ -114,12 +129,7 @@ pub fn with_causes(
     trouble: Trouble,
     standing: &Standing<'_>,
 ) -> Fault {
-    let means_loss = matches!(trouble, Trouble::Collapse | Trouble::Stall | Trouble::Scale);
-    let rules = SLOWING.iter().chain(LOSSY.iter().filter(|_| means_loss));
-    let is_cause = |id: &&&str| {
-        case.found.contains(**id) && !(**id == "pcie-link-slow" && (standing.is_below_pcie || means_loss))
-    };
-    let found = Vec::from_iter(rules.filter(is_cause));
+    let found = findings_behind(case, trouble, standing);
     if !found.is_empty() {
         let detail =
             format!("It is most likely an effect of what is reported above as {}.", first_few(&found, 3));
@@ -129,7 +139,8 @@ pub fn with_causes(
     let mut open = Vec::from_iter(all.filter(|it| !it.is_by_design && case.is_possible(it, standing)));
     open.sort_by_cached_key(|it| {
         let likelier = it.likelier.iter().filter(|clue| case.holds(clue, standing)).count();
-        (it.at_gbps.is_none(), Reverse(it.weight + likelier))
+        let is_shown = it.needs.iter().any(|clue| standing.shows(clue));
+        (it.at_gbps.is_none(), !is_shown, Reverse(it.weight + likelier))
     });
     open.truncate(MOST_CAUSES);
     // Results with different causes must not fold into one finding, whose advice is numbered.
@@ -234,7 +245,7 @@ impl<'a> Case<'_, 'a> {
         let of_result = match clue {
             Clue::OfResult(of_result) => of_result,
             Clue::Infiniband => return all_ports(|port| port.is_infiniband()),
-            _ => return self.line_of(clue).is_some(),
+            _ => return standing.shows(clue) || self.line_of(clue).is_some(),
         };
         match of_result {
             ResultClue::Storage => result.tool.is_storage,

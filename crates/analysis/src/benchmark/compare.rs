@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use rocectl_model::benchmark::{Benchmark, Point, Traffic, Trouble};
 use rocectl_model::job::Library;
 
-use super::causes::{Standing, with_causes};
+use super::causes::Standing;
+use super::ceiling::Ceiling;
 use super::{Case, Judged, Judgement, ceiling, host_names, level, short, words};
 use crate::engine::Fault;
 
@@ -25,18 +26,11 @@ impl<'a> Case<'_, 'a> {
     ) -> Option<(&'a Benchmark, &'a Point)> {
         let own = self.result;
         let is_like = |other: &&Benchmark| other.test == own.test && other.traffic == own.traffic;
-        let is_same_size = |point: &&Point| match (point.bytes, level.bytes) {
-            (Some(a), Some(b)) => a.abs_diff(b) <= b / 10,
-            (a, b) => a == b,
-        };
-        let at_size = |other: &'a Benchmark| {
-            let point =
-                other.level().filter(is_same_size).or_else(|| other.points.iter().find(is_same_size))?;
-            Some((other, point))
-        };
         // How fio was set up decides its figure, and is not read.
         let others = self.others().filter(is_like).filter(|other| !own.tool.is_storage && is_wanted(other));
-        others.filter_map(at_size).max_by(|a, b| a.1.gbps.total_cmp(&b.1.gbps))
+        others
+            .filter_map(|other| Some((other, at_size(other, level)?)))
+            .max_by(|a, b| a.1.gbps.total_cmp(&b.1.gbps))
     }
 
     /// Whether another run was between the same NICs.
@@ -53,10 +47,44 @@ impl<'a> Case<'_, 'a> {
     }
 
     fn repeats(&self, other: &Benchmark) -> bool {
-        let settings =
-            |it: &Benchmark| (it.queue_pairs, it.uses_gpu_memory, it.mtu.as_ref().map(|mtu| mtu.value));
-        self.shares_path(other) && settings(self.result) == settings(other)
+        self.shares_path(other) && are_set_alike(self.result, other)
     }
+
+    /// If this is a run of perftest: the others that were set up alike, with their figures at the same size.
+    fn like_perftests(&self, level: &Point) -> Vec<(&'a Benchmark, &'a Point)> {
+        let own = self.result;
+        let is_like = |other: &&Benchmark| {
+            let is_of_another_time = is_apart(own, other) && own.origin.order(&other.origin).is_some();
+            is_perftest(own)
+                && is_perftest(other)
+                && are_set_alike(own, other)
+                && own.hosts == other.hosts
+                && !is_of_another_time
+        };
+        self.others().filter(is_like).filter_map(|other| Some((other, at_size(other, level)?))).collect()
+    }
+}
+
+fn at_size<'b>(run: &'b Benchmark, level: &Point) -> Option<&'b Point> {
+    let is_same_size = |point: &&Point| match (point.bytes, level.bytes) {
+        (Some(a), Some(b)) => a.abs_diff(b) <= b / 10,
+        (a, b) => a == b,
+    };
+    run.level().filter(is_same_size).or_else(|| run.points.iter().find(is_same_size))
+}
+
+fn are_set_alike(a: &Benchmark, b: &Benchmark) -> bool {
+    let settings =
+        |it: &Benchmark| (it.queue_pairs, it.uses_gpu_memory, it.mtu.as_ref().map(|mtu| mtu.value));
+    settings(a) == settings(b)
+}
+
+fn is_perftest(run: &Benchmark) -> bool {
+    run.tool.library == Some(Library::Perftest)
+}
+
+fn one_way(run: &Benchmark, point: &Point) -> f64 {
+    point.gbps / ceiling::multiple(run, 1)
 }
 
 fn is_apart(a: &Benchmark, b: &Benchmark) -> bool {
@@ -92,7 +120,7 @@ pub fn with_same_run(case: &Case<'_, '_>, level: &Point) -> Option<Judged> {
         .quote([&level.origin, &best.origin]);
     let ceilings = case.ceilings(level.gbps);
     let standing = Standing { share: Some(share), ..Standing::of(case, level, &ceilings) };
-    Some(Judgement::Differs.of(with_causes(fault, case, Trouble::Low, &standing)))
+    Some(Judgement::Differs.with_causes(fault, case, Trouble::Low, &standing))
 }
 
 pub fn with_fewer_hosts(case: &Case<'_, '_>, level: &Point, standing: &Standing<'_>) -> Option<Judged> {
@@ -112,18 +140,16 @@ pub fn with_fewer_hosts(case: &Case<'_, '_>, level: &Point, standing: &Standing<
     let fault = Fault::warning("A benchmark slows down as hosts are added, so the NICs and PCIe links of the smaller run are not the limit.")
         .detail(format!("{} on {hosts} hosts, against {} on {fewer}.", words::reached(own, level), words::rate(own, best.gbps)))
         .quote([&level.origin, &best.origin]);
-    Some(Judgement::Differs.of(with_causes(fault, case, Trouble::Scale, standing)))
+    Some(Judgement::Differs.with_causes(fault, case, Trouble::Scale, standing))
 }
 
 pub fn with_perftest(case: &Case<'_, '_>, level: &Point, standing: &Standing<'_>) -> Option<Judged> {
     let own = case.result;
-    let is_perftest = |it: &Benchmark| it.tool.library == Some(Library::Perftest);
     let is_on_path = |other: &&Benchmark| {
         let is_here = host_names(own).any(|host| short(host) == short(&other.host) || host.is_empty());
         let is_same_nic = own.devices.is_empty() || other.devices.iter().all(|it| own.devices.contains(it));
         is_perftest(other) && other.hosts != Some(1) && (is_here || other.host.is_empty()) && is_same_nic
     };
-    let one_way = |other: &Benchmark, point: &Point| point.gbps / ceiling::multiple(other, 1);
     let measured = case.others().filter(is_on_path).filter_map(|other| Some((other, other.level()?)));
     let (other, best) = measured.max_by(|a, b| one_way(a.0, a.1).total_cmp(&one_way(b.0, b.1)))?;
     let share = standing.gbps_per_nic / one_way(other, best);
@@ -142,5 +168,101 @@ pub fn with_perftest(case: &Case<'_, '_>, level: &Point, standing: &Standing<'_>
     .quote([&level.origin, &best.origin]);
     let standing =
         Standing { is_host_memory_faster: own.uses_gpu_memory && !other.uses_gpu_memory, ..*standing };
-    Some(Judgement::Differs.of(with_causes(fault, case, Trouble::Application, &standing)))
+    Some(Judgement::Differs.with_causes(fault, case, Trouble::Application, &standing))
+}
+
+/// The one thing in which two runs between the same NICs differ.
+struct Contrast {
+    cause: &'static str,
+    /// The faster run, as the start of a sentence.
+    other: String,
+    shown: &'static [&'static str],
+}
+
+impl Contrast {
+    fn of(case: &Case<'_, '_>, other: &Benchmark) -> Option<Self> {
+        let own = case.result;
+        let is_reversed = own.peer.is_some() && (&own.address, &own.peer) == (&other.peer, &other.address);
+        match (own.test == other.test, own.traffic, other.traffic) {
+            (true, Traffic::OneWay, Traffic::OneWay) if is_reversed => Some(Self {
+                cause: "A benchmark is slow in one direction only.",
+                other: "From the other end, it".to_owned(),
+                shown: &["one-direction"],
+            }),
+            (true, Traffic::BothWays, Traffic::OneWay) if is_reversed || case.shares_path(other) => {
+                Some(Self {
+                    cause: "A benchmark is slow when it runs both ways at once.",
+                    other: "One way alone, it".to_owned(),
+                    shown: &["both-directions"],
+                })
+            }
+            (false, Traffic::OneWay, Traffic::OneWay) if case.shares_path(other) => {
+                // The data of a read comes from the server, and that of the others goes to it.
+                let shown: &'static [&'static str] =
+                    match (own.test.contains("read"), other.test.contains("read")) {
+                        (true, _) => &["one-direction", "reads"],
+                        (false, true) => &["one-direction"],
+                        (false, false) if own.test.contains("send") => &["sends"],
+                        (false, false) => return None,
+                    };
+                Some(Self {
+                    cause: "A benchmark is much slower than another operation between the same NICs.",
+                    other: format!("The run of {}", other.test),
+                    shown,
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+pub fn with_same_nics(
+    case: &Case<'_, '_>,
+    level: &Point,
+    lowest: Option<&Ceiling<'_>>,
+    standing: &Standing<'_>,
+) -> Option<Judged> {
+    let own = case.result;
+    let mut faster = case.like_perftests(level);
+    faster.retain(|&(other, point)| one_way(own, level) < SLOWER * one_way(other, point));
+    let (contrast, best) =
+        faster.into_iter().find_map(|(other, point)| Some((Contrast::of(case, other)?, point)))?;
+    let fault = Fault::warning(contrast.cause);
+    let fault = match lowest {
+        Some(ceiling) => level::against(fault, own, level, ceiling),
+        None => fault.detail(format!("{}.", words::reached(own, level))).quote([&level.origin]),
+    };
+    let fault = fault
+        .detail(format!("{} reached {}.", contrast.other, words::rate(own, best.gbps)))
+        .quote([&best.origin]);
+    let standing = Standing { shown: contrast.shown, ..*standing };
+    Some(Judgement::Differs.with_causes(fault, case, Trouble::Low, &standing))
+}
+
+/// For where no ceiling was seen. A NIC whose rate is that of a slower link may well have one.
+pub fn with_other_nics(case: &Case<'_, '_>, level: &Point, standing: &Standing<'_>) -> Option<Judged> {
+    let own = case.result;
+    let mut others = case.like_perftests(level);
+    others.retain(|&(other, _)| {
+        other.test == own.test && other.traffic == own.traffic && !case.shares_path(other)
+    });
+    let all = others.len();
+    others.retain(|&(_, point)| level.gbps < SLOWER * point.gbps);
+    if others.len() < 2
+        || others.len() * 4 < all * 3
+        || ceiling::fitting_link(standing.gbps_per_nic).is_some()
+    {
+        return None;
+    }
+    let least = others.iter().map(|&(_, point)| point).min_by(|a, b| a.gbps.total_cmp(&b.gbps))?;
+    let fault = Fault::warning("A benchmark is much slower between these NICs than between the others.")
+        .detail(format!(
+            "{}, and {} other runs at least {}.",
+            words::reached(own, level),
+            others.len(),
+            words::rate(own, least.gbps)
+        ))
+        .quote([&level.origin, &least.origin]);
+    let standing = Standing { shown: &["one-pair"], ..*standing };
+    Some(Judgement::Differs.with_causes(fault, case, Trouble::Low, &standing))
 }

@@ -2,6 +2,7 @@
 
 use rocectl_model::Severity;
 use rocectl_model::benchmark::{Benchmark, Point, Trouble};
+use rocectl_model::job::Library;
 use rocectl_model::text::shell_word;
 
 use super::causes::{self, Standing, with_causes};
@@ -13,12 +14,20 @@ use crate::engine::{Cause, Fault, Undecided};
 const LEAST_GBPS: f64 = 6.0;
 /// Smaller messages never fill a link.
 const LEAST_BYTES: u64 = 4000;
+/// Even one at a time, perftest's messages take less than this round trip of a slow path.
+const CRAWLING_SECONDS: f64 = 40e-6;
+/// The rate of smaller messages is printed with too few digits to give their time.
+const LEAST_BYTES_TO_TIME: u64 = 512;
 /// From this size on, a rate that has stopped rising is bound by bandwidth.
 const LARGE_BYTES: u64 = 16 << 20;
 
-/// Whether messages of this size could fill the path.
+/// Whether messages of this size could fill the path, or at least go far faster.
 pub fn is_filling(result: &Benchmark, point: &Point) -> bool {
     let Some(bytes) = point.bytes else { return true };
+    let crawls = bytes >= LEAST_BYTES_TO_TIME && bytes as f64 * 8.0 >= CRAWLING_SECONDS * point.gbps * 1e9;
+    if crawls && result.tool.library == Some(Library::Perftest) {
+        return true;
+    }
     let takes_long = bytes as f64 * 8.0 >= result.tool.filling_seconds * point.gbps * 1e9;
     let is_smaller = |other: &&Point| other.bytes.is_some_and(|other| other <= bytes / 4);
     let is_level = result.points.iter().filter(is_smaller).any(|other| other.gbps >= 0.85 * point.gbps);
@@ -51,18 +60,21 @@ pub fn judge(case: &Case<'_, '_>, level: &Point) -> Judged {
             .advise(format!("{}.", design.advice));
         return Judgement::AtCeiling.of(fault);
     }
-    let compared = compare::with_fewer_hosts(case, level, &standing);
-    if let Some(judged) = compared.or_else(|| compare::with_perftest(case, level, &standing)) {
+    let compared = compare::with_fewer_hosts(case, level, &standing)
+        .or_else(|| compare::with_perftest(case, level, &standing))
+        .or_else(|| compare::with_same_nics(case, level, lowest, &standing));
+    if let Some(judged) = compared {
         return judged;
     }
     match lowest {
         Some(ceiling) => below(case, level, ceiling, &standing),
-        None => without_ceiling(case, level, &standing, known.is_some()),
+        None => compare::with_other_nics(case, level, &standing)
+            .unwrap_or_else(|| without_ceiling(case, level, &standing, known.is_some())),
     }
 }
 
 /// `…, 93% of the 100G link.`
-fn against(fault: Fault, result: &Benchmark, level: &Point, ceiling: &Ceiling<'_>) -> Fault {
+pub(super) fn against(fault: Fault, result: &Benchmark, level: &Point, ceiling: &Ceiling<'_>) -> Fault {
     let (reached, share) = (words::reached(result, level), words::percent(level.gbps / ceiling.gbps));
     let is_plain = ceiling.limit == Limit::RatedPcie || ceiling.limit == Limit::Link && ceiling.nics == 1.0;
     let allows = if is_plain {
@@ -135,7 +147,7 @@ fn below(case: &Case<'_, '_>, level: &Point, ceiling: &Ceiling<'_>, standing: &S
         let each = if ceiling.nics == 1.0 { "That" } else { "For each NIC, that" };
         fault = fault.detail(format!("{each} is what {fits} carries."));
     }
-    Judgement::Slow.of(with_causes(beside_others(fault, case, level), case, Trouble::Low, standing))
+    Judgement::Slow.with_causes(beside_others(fault, case, level), case, Trouble::Low, standing)
 }
 
 /// `a 100G link, or PCIe 3.0 x16, 4.0 x8 or 5.0 x4`.
@@ -230,11 +242,11 @@ fn without_ceiling(
             .advise("Show the speed at both ends. If it is well above the result, go on to the causes:")
             .inspect("ibstat"),
     };
-    let fault =
-        with_causes(beside_others(fault.quote([&level.origin]), case, level), case, Trouble::Low, standing);
+    let fault = beside_others(fault.quote([&level.origin]), case, level);
     if fault.severity == Severity::Warning {
-        return Judgement::Slow.of(fault);
+        return Judgement::Slow.with_causes(fault, case, Trouble::Low, standing);
     }
+    let fault = with_causes(fault, case, Trouble::Low, standing);
     let question = Some(Undecided::new("the speed of a benchmark's links was not seen", "ibstat"));
     Judged { judgement: Judgement::Inconclusive, fault, question }
 }

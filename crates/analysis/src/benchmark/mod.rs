@@ -12,11 +12,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use rocectl_model::benchmark::{Benchmark, Ticket};
+use rocectl_model::benchmark::{Benchmark, Ticket, Trouble};
 use rocectl_model::host::{Host, HostPort};
 use rocectl_model::job::Observation;
-use rocectl_model::{Origin, Subject};
+use rocectl_model::{Origin, Severity, Subject};
 
+use self::causes::Standing;
 use crate::engine::{Context, Fault, Recorder, Undecided, cause};
 use crate::job::anywhere;
 
@@ -45,6 +46,24 @@ struct Judged {
 impl Judgement {
     fn of(self, fault: Fault) -> Judged {
         Judged { judgement: self, fault, question: None }
+    }
+
+    /// For a poor result. Unless another finding accounts for it, the report must not be `ok`.
+    fn with_causes(
+        self,
+        fault: Fault,
+        case: &Case<'_, '_>,
+        trouble: Trouble,
+        standing: &Standing<'_>,
+    ) -> Judged {
+        let matters =
+            fault.severity > Severity::Info || case.tickets.iter().any(|ticket| ticket.is_complaint);
+        let is_open = matters && causes::findings_behind(case, trouble, standing).is_empty();
+        Judged {
+            judgement: self,
+            fault: causes::with_causes(fault, case, trouble, standing),
+            question: is_open.then(|| Undecided::new("no finding is sure to account for a poor result", "")),
+        }
     }
 }
 

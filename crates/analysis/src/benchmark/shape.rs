@@ -3,7 +3,7 @@
 use rocectl_model::Severity;
 use rocectl_model::benchmark::{Point, Trouble};
 
-use super::causes::{Standing, with_causes};
+use super::causes::Standing;
 use super::{Case, Judged, Judgement, level, words};
 use crate::engine::Fault;
 
@@ -52,7 +52,7 @@ pub fn collapse(case: &Case<'_, '_>) -> Option<Judged> {
     let fault = Fault::warning("A benchmark's rate collapses. A fixed bottleneck would give a level line, and this is the shape of packet loss.")
         .detail(format!("{}, and falls as low as {} {from}.", words::reached(result, peak), words::rate(result, worst.gbps)))
         .quote([&peak.origin, &first.origin, &worst.origin]);
-    Some(Judgement::Collapses.of(with_causes(fault, case, Trouble::Collapse, &Standing::default())))
+    Some(Judgement::Collapses.with_causes(fault, case, Trouble::Collapse, &Standing::default()))
 }
 
 /// The timer that runs for so long. Percentiles are rounded, and a timer may fire a little late.
@@ -77,7 +77,7 @@ pub fn stalls(case: &Case<'_, '_>) -> Option<Judged> {
         }
     };
     let fault = fault.quote([&latency.typical_seconds.origin, &stall.origin]);
-    Some(Judgement::Delayed.of(with_causes(fault, case, Trouble::Stall, &Standing::default())))
+    Some(Judgement::Delayed.with_causes(fault, case, Trouble::Stall, &Standing::default()))
 }
 
 pub fn tail(case: &Case<'_, '_>) -> Option<Judged> {
@@ -93,7 +93,7 @@ pub fn tail(case: &Case<'_, '_>) -> Option<Judged> {
             words::time(tail.value)
         ))
         .cite(tail);
-    Some(Judgement::Delayed.of(with_causes(fault, case, Trouble::Tail, &Standing::default())))
+    Some(Judgement::Delayed.with_causes(fault, case, Trouble::Tail, &Standing::default()))
 }
 
 pub fn latency(case: &Case<'_, '_>) -> Option<Judged> {
@@ -114,5 +114,5 @@ pub fn latency(case: &Case<'_, '_>) -> Option<Judged> {
         severity,
         "A benchmark's latency is above the 5 us of a sound path within a cluster.",
     ));
-    Some(Judgement::Delayed.of(with_causes(fault, case, Trouble::Latency, &Standing::default())))
+    Some(Judgement::Delayed.with_causes(fault, case, Trouble::Latency, &Standing::default()))
 }

@@ -11,9 +11,6 @@ use crate::job::anywhere;
 
 pub fn report(context: &Context<'_>, recorder: &mut Recorder) {
     let has_devices = !context.ports.is_empty() || !context.fabric.switches.is_empty();
-    if has_devices && !recorder.found().is_empty() {
-        return;
-    }
     // A bare figure is worth an answer only where there is nothing else to judge.
     let is_alone = !has_devices && context.fabric.benchmarks.is_empty();
     let is_asked = |ticket: &&Ticket| ticket.result.is_some() && (ticket.is_complaint || is_alone);
@@ -22,8 +19,21 @@ pub fn report(context: &Context<'_>, recorder: &mut Recorder) {
     let case = Surroundings::new(context, recorder).case(result, &[]);
     let has_failed =
         result.points.is_empty() && anywhere(context, |it| matches!(it, Observation::Failed(_))).is_some();
-    if has_failed || causes::is_accounted_for(&case) || cases(context, recorder).iter().any(Case::gets_causes)
-    {
+    let measured = cases(context, recorder);
+    if has_failed || causes::is_accounted_for(&case) || measured.iter().any(Case::gets_causes) {
+        return;
+    }
+    let subjects = || vec![Subject::device(&result.host)];
+    let is_sound = |case: &Case<'_, '_>| case.judge().is_some_and(|it| it.judgement == Judgement::AtCeiling);
+    if context.ports.is_empty() {
+        let next = "rocectl check -- COMMAND    # on each host, while it is slow";
+        recorder
+            .record_with(subjects, Err(Undecided::new("the hosts' links and counters were not seen", next)));
+    } else if !measured.iter().any(is_sound) {
+        recorder
+            .record_with(subjects, Err(Undecided::new("no finding is sure to account for the slowdown", "")));
+    }
+    if has_devices && !recorder.found().is_empty() {
         return;
     }
     let mut fault = Fault::info("The text describes a slowdown, and nothing that was measured shows its cause. These causes go by its words.")
@@ -38,13 +48,7 @@ pub fn report(context: &Context<'_>, recorder: &mut Recorder) {
     }
     let is_about_latency = result.points.is_empty() && case.mentions("latency") && !case.mentions("nccl");
     let trouble = if is_about_latency { Trouble::Latency } else { Trouble::Low };
-    let subjects = || vec![Subject::device(&result.host)];
     recorder.record_with(subjects, with_causes(fault, &case, trouble, &standing).into());
-    if context.ports.is_empty() {
-        let next = "rocectl snapshot -- COMMAND    # on each host, while it is slow";
-        recorder
-            .record_with(subjects, Err(Undecided::new("the hosts' links and counters were not seen", next)));
-    }
 }
 
 impl Case<'_, '_> {

@@ -9,7 +9,7 @@ A narrow link gives a rate that rises and then stays level. One that falls under
 reached, twice or at the largest size, points to loss: large bursts overflow a buffer, and the sender waits and
 repeats itself. The same goes for a rate that collapses during a long run.",
     stage: Stage::Symptom,
-    coverage: Coverage::Optional,
+    coverage: Coverage::Essential,
     explained_by: &[],
     check: Check::Fabric(|context, recorder| benchmark::report(context, recorder, Judgement::Collapses)),
 };

@@ -13,7 +13,7 @@ the typical one.
 Messages of up to 4 KiB should take 5 us at most within a cluster. More is a note, and over 20 us a warning. So is a
 long tail: a 99th percentile in perftest that is over 20 us and ten times the typical time.",
     stage: Stage::Symptom,
-    coverage: Coverage::Optional,
+    coverage: Coverage::Essential,
     explained_by: &[],
     check: Check::Fabric(|context, recorder| benchmark::report(context, recorder, Judgement::Delayed)),
 };

@@ -10,7 +10,8 @@ speed, the program, the platform and the symptoms from those words, in English o
 that fit them best, each with a way to settle it.
 
 Words are no measurement, so this is never more than a note. It is left out when a result already lists causes, or
-a device has an error or a warning. The order is a judgement, and a sentence that denies something may be taken to affirm it.",
+a device has an error or a warning. The order is a judgement, and a sentence that denies something may be taken to affirm it.
+A slowdown that no finding accounts for leaves the report incomplete, unless a result shows the path to be sound.",
     stage: Stage::Symptom,
     coverage: Coverage::Essential,
     explained_by: &[],

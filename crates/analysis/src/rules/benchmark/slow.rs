@@ -12,9 +12,9 @@ most, since its disks may be the limit. With no ceiling in sight, it is a warnin
 what the same NIC did in another run.
 
 The finding says which link or slot the rate equals. It names another finding that accounts for it, or else ranks
-the causes that the evidence leaves open.",
+the causes that the evidence leaves open, and the report is then incomplete.",
     stage: Stage::Symptom,
-    coverage: Coverage::Optional,
+    coverage: Coverage::Essential,
     explained_by: &[],
     check: Check::Fabric(|context, recorder| benchmark::report(context, recorder, Judgement::Slow)),
 };
