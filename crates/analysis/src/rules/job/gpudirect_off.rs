@@ -1,6 +1,6 @@
 use rocectl_model::host::Host;
 use rocectl_model::job::{FailureKind, Observation, Transport};
-use rocectl_model::{Severity, Subject};
+use rocectl_model::{Origin, Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict, cause};
 use crate::job::failure::{Logged, explaining, tcp_fallback};
@@ -17,7 +17,8 @@ within `NCCL_NET_GDR_LEVEL` of each other. Channels that use it are logged with 
 
 It is an error when a library failed for want of the module. It is a warning when NCCL says that it is
 disabled or the cause is in sight, and a note when channels merely lack it. A missing module alone is not
-reported, since DMA-BUF may serve. With RCCL, peer memory comes with AMD's GPU driver and not from a module.",
+reported, since DMA-BUF may serve. With RCCL, peer memory comes with AMD's GPU driver and not from a module.
+GeForce cards and GB10 have no GPUDirect RDMA, so where a result or a ticket names one, its lack is only a note.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
     explained_by: &[
@@ -40,6 +41,18 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     }
 }
 
+/// Where such a GPU is named: in the file of a log's line, or in a complaint.
+fn gpu_without_it<'a>(context: &Context<'a>, logged: &Origin) -> Option<&'a Origin> {
+    let tickets =
+        context.fabric.tickets.iter().filter(|it| it.is_complaint || &*it.source == logged.source());
+    let mut mentions = tickets.flat_map(|ticket| &ticket.mentions);
+    // A bare model number may be any figure of a table.
+    let is_named = |origin: &Origin| origin.text().contains(char::is_alphabetic);
+    mentions
+        .find(|it| ["consumer-gpu", "gb10"].contains(&it.value) && is_named(&it.origin))
+        .map(|it| &it.origin)
+}
+
 fn judge(context: &Context<'_>, host: &Host) -> Option<Fault> {
     let job = &host.job;
     let is_amd = runs_on_amd(host);
@@ -55,7 +68,7 @@ fn judge(context: &Context<'_>, host: &Host) -> Option<Fault> {
     let load = |fault: Fault| {
         fault
             .quote(no_module)
-            .advise("Load the module with `modprobe nvidia_peermem`, now and at every boot. It needs the RDMA core of MLNX_OFED or DOCA; with a distribution's own, use DMA-BUF and the open GPU driver.")
+            .advise("Load the module with `modprobe nvidia_peermem`, now and at every boot. It needs the RDMA core of MLNX_OFED or DOCA; with a distribution's own, use DMA-BUF and the open GPU driver. A GeForce card has no GPUDirect RDMA, whatever is loaded.")
     };
     if needed.is_some() || refused.is_some() {
         // A library's own probe for the module can be wrong, so only a listing shows that it is missing.
@@ -69,6 +82,17 @@ fn judge(context: &Context<'_>, host: &Host) -> Option<Fault> {
     }
     if job.is_on_one_host() {
         return None;
+    }
+    if let Some(shown) = disabled.or(staged)
+        && let Some(gpu) = gpu_without_it(context, shown)
+    {
+        let fault =
+            Fault::info("This GPU has no GPUDirect RDMA, so every message is copied through host memory.");
+        return Some(
+            fault
+                .quote([gpu, shown])
+                .advise("No module or setting changes that. Keep each GPU and its NIC on one NUMA node."),
+        );
     }
     let effect = "GPUDirect RDMA is off, so every message is copied through host memory";
     let level = job.variable("NCCL_NET_GDR_LEVEL").filter(|level| level.is_any_of(&["0", "LOC"]));
