@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use rocectl_model::Subject;
+use rocectl_model::host::HostPort;
 
 use crate::engine::{Check, Context, Coverage, Recorder, Rule, Stage, Undecided};
 
@@ -9,7 +10,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "Nothing shows a RoCE port in use on a host",
     manual: "\
 The evidence is about a host, but shows no RDMA port that is in use, and no QoS setting of any port. No rule
-about the lossless chain could run, so the host is undecided and not fine.
+about the lossless chain could run, so the host is undecided and not fine. So is a host whose RDMA ports are all
+InfiniBand.
 
 Collect the RDMA ports and their settings, or run `rocectl snapshot` on the host.",
     stage: Stage::Evidence,
@@ -30,5 +32,13 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             Subject::device(&host.name),
             Err(Undecided::new("a RoCE port in use was not seen", "rdma link")),
         );
+    }
+    for (host, ports) in context.ports_by_host() {
+        if ports.iter().any(HostPort::is_infiniband)
+            && ports.iter().all(|port| port.is_infiniband() || port.is_unused())
+        {
+            let reason = "its RDMA ports are InfiniBand, and only RoCE is judged";
+            recorder.record(Subject::device(&host.name), Err(Undecided::new(reason, "")));
+        }
     }
 }
