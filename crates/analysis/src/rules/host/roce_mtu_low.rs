@@ -1,4 +1,6 @@
-use rocectl_model::host::{HostPort, RdmaPort};
+use std::net::IpAddr;
+
+use rocectl_model::host::{Host, HostPort, RdmaPort};
 
 use crate::engine::{Check, Context, Coverage, Fault, Outcome, Rule, Stage, Verdict, cause};
 use crate::port::ask::Ask;
@@ -13,7 +15,10 @@ of headers. The usual 1500 gives 1024, which costs about 5% of the bandwidth and
 4096 needs an interface MTU of 4192 or more. Of several VLANs, RoCE is taken to use the one with the largest.
 
 Raise the MTU on the switches first and then on every host: a packet that is too large for one hop is
-dropped.",
+dropped.
+
+This is a warning. Seen from inside a container it is a note, since the MTU there comes from the container's network
+and cannot exceed that of the host's port, which was not seen.",
     stage: Stage::Speed,
     coverage: Coverage::Essential,
     explained_by: &["peer-mtu-mismatch"],
@@ -38,19 +43,37 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     let reason = interface
         .filter(|mtu| mtu.value < largest + RdmaPort::HEADER_ALLOWANCE)
         .map(|mtu| format!(", because the interface MTU is {}", mtu.value));
-    Fault::warning(cause!(
+    let reason = reason.unwrap_or_default();
+    let cited = |fault: Fault| {
+        fault
+            .cite_fact(&port.rdma.max_mtu)
+            .cite_fact(&port.rdma.active_mtu)
+            .quote(interface.map(|mtu| &mtu.origin))
+    };
+    if is_container(port.host) {
+        let cause = cause!(
+            "In this container the RoCE MTU is {active} and not {largest}{reason}.",
+            active,
+            largest,
+            reason
+        );
+        return cited(Fault::info(cause))
+            .advise("Check the container's host. Raise the MTU on the switches first, then on the hosts' ports, and last in the definition of the container's network.")
+            .into();
+    }
+    let cause = cause!(
         "The RoCE MTU is {active} although the port supports {largest}{reason}.",
         active,
         largest,
-        reason = reason.unwrap_or_default()
-    ))
-    .cite_fact(&port.rdma.max_mtu)
-    .cite_fact(&port.rdma.active_mtu)
-    .quote(interface.map(|mtu| &mtu.origin))
-    .change(
-        port,
-        "Raise the MTU on the switches first, then here and on every peer",
-        fixes::raise_mtu(port, fixes::FULL_ROCE_MTU),
-    )
-    .into()
+        reason
+    );
+    let advice = "Raise the MTU on the switches first, then here and on every peer";
+    cited(Fault::warning(cause)).change(port, advice, fixes::raise_mtu(port, fixes::FULL_ROCE_MTU)).into()
+}
+
+/// A host has links to other namespaces too, but only their far ends have addresses.
+fn is_container(host: &Host) -> bool {
+    let is_routable = |address: IpAddr| !matches!(address, IpAddr::V6(it) if it.is_unicast_link_local());
+    let mut links = host.devices.netdevs.values().filter(|netdev| netdev.links_elsewhere.known().is_some());
+    links.any(|netdev| netdev.addresses.keys().any(|address| is_routable(address.addr())))
 }
