@@ -1,8 +1,9 @@
 //! What each source says about the cabling.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
+use rocectl_model::host::Netdev;
 use rocectl_model::switch::{Neighbour, SwitchPort};
 use rocectl_model::{Fabric, Known, Origin};
 
@@ -16,8 +17,14 @@ struct Attachment<'a> {
     origin: &'a Origin,
 }
 
+/// What an unconfigured host calls itself says nothing about which one it is.
+fn is_anonymous(device: &str) -> bool {
+    device.is_empty() || device.split('.').next() == Some("localhost")
+}
+
 impl<'a> Topology<'a> {
     pub(super) fn read_sources(&mut self, fabric: &'a Fabric) {
+        self.learn_other_names(fabric);
         self.read_neighbours(Source::Lldp, |port| port.seen_neighbour.known());
         self.read_lldp_on_hosts();
         // A port may be listed with its old cable too.
@@ -37,13 +44,52 @@ impl<'a> Topology<'a> {
         self.read_descriptions();
     }
 
+    /// A host's evidence may go by its file's name, or by another than the one that it sends in LLDP. If it hears a switch
+    /// port that hears a stranger, and no switch knows it by its own name, the stranger is that host.
+    fn learn_other_names(&mut self, fabric: &'a Fabric) {
+        let mut names = Vec::new();
+        for (node, host) in fabric.hosts.iter().enumerate() {
+            for (port, netdev) in host.devices.netdevs.values().enumerate() {
+                names.extend(self.stranger_at(End { node, port }, netdev).map(|name| (node, name)));
+            }
+        }
+        if names.is_empty() {
+            return;
+        }
+        let ports = fabric.switches.iter().flat_map(|switch| switch.ports.iter());
+        let heard = ports.filter_map(|port| self.find_node(&port.seen_neighbour.value()?.device));
+        let heard = BTreeSet::from_iter(heard);
+        for (node, name) in names {
+            if !heard.contains(&node) && self.find_node(name).is_none() {
+                self.add_name(node, name);
+            }
+        }
+    }
+
+    /// What the switch port that a netdev hears calls its own neighbour, if that could be the netdev and is no known device.
+    fn stranger_at(&self, end: End, netdev: &Netdev) -> Option<&'a str> {
+        let switch = self.find_node(netdev.peer.system_name.or(&netdev.peer.chassis_id).value()?)?;
+        let (_, port) = self.switch_port(self.find_port(switch, netdev.peer.port_id.value()?)?)?;
+        let heard = port.seen_neighbour.value().filter(|heard| self.find_node(&heard.device).is_none())?;
+        let is_named = |name: &str| self.find_port(end.node, name) == Some(end);
+        let could_be = match mac(&heard.port) {
+            Some(_) => netdev.mac.known().is_none() && self.find_node(&heard.port).is_none(),
+            None => is_named(&heard.port) && !is_anonymous(&heard.device),
+        };
+        could_be.then_some(if is_anonymous(&heard.device) {
+            heard.port.as_str()
+        } else {
+            heard.device.as_str()
+        })
+    }
+
     /// The port that a source means, added if it is new. `None` for a management port.
     fn locate(&mut self, device: &'a str, port: &'a str, description: &'a str) -> Option<End> {
-        // What an unconfigured host calls itself says nothing about which one it is.
-        let is_anonymous = device.is_empty() || device.split('.').next() == Some("localhost");
         let node = match mac(port).and_then(|_| self.find_node(port)) {
             Some(owner) => owner,
-            None if is_anonymous => self.find_or_add_node(Some(port).filter(|port| mac(port).is_some())?),
+            None if is_anonymous(device) => {
+                self.find_or_add_node(Some(port).filter(|port| mac(port).is_some())?)
+            }
             None => self.find_or_add_node(device),
         };
         let is_described = mac(port).is_some() && !description.is_empty() && !description.contains(' ');

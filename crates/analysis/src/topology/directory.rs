@@ -75,6 +75,11 @@ impl<'a> Topology<'a> {
         Some(End { node, port })
     }
 
+    pub(super) fn add_name(&mut self, node: usize, name: &'a str) {
+        self.directory.by_name.insert(name, node);
+        self.directory.by_short_name.entry(short_name(name)).or_default().push(node);
+    }
+
     pub(super) fn find_or_add_node(&mut self, name: &'a str) -> usize {
         self.find_node(name).unwrap_or_else(|| {
             let node = Node::new(name, Device::UnseenHost, std::iter::empty());
