@@ -13,15 +13,27 @@ Global (802.3x) pause and PFC are different frames. An end that sends global pau
 protected by it; a peer that obeys it stops every priority, CNPs and routing protocols included.
 
 It is a warning when one end sends pauses that the other ignores, or when a switch port has global pause on a link
-that uses PFC. An end that only obeys pauses is harmless. Use PFC alone.",
+that uses PFC, whether or not its peer was seen. An end that only obeys pauses is harmless. Use PFC alone.",
     stage: Stage::FlowControl,
     coverage: Coverage::Optional,
     explained_by: &["pfc-with-global-pause", "pause-one-way"],
     check: Check::Fabric(check),
 };
 
+const BESIDE_PFC: &str =
+    "The port sends global pause frames on a link that uses PFC; they stop every priority.";
+
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
-    each_link(&context.network, recorder, judge);
+    let network = &context.network;
+    each_link(network, recorder, judge);
+    for roce in network.ports.iter().filter(|roce| roce.peer.and_then(|peer| network.side(peer)).is_none()) {
+        let (pause, pfc) = (&roce.port.pause, &roce.port.pfc.priorities);
+        if pause.value().is_some_and(|pause| pause.tx) && pfc.value().is_some_and(|pfc| !pfc.is_empty()) {
+            let fault = Fault::warning(BESIDE_PFC).cite_fact(pause).cite_fact(pfc);
+            recorder
+                .record(roce.subject(), roce.fix(fault, "Disable global pause", Goal::NoGlobalPause).into());
+        }
+    }
 }
 
 fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
@@ -35,9 +47,7 @@ fn judge(link: &RoceLink<'_>, blame: &mut Blame) -> Outcome {
         *blame = Blame::One(sender);
         let cause = match far.pause().get() {
             Ok(pause) if !pause.rx => "The port sends global pause frames, which its peer ignores.",
-            _ if uses_pfc && !near.is_nic() => {
-                "The port sends global pause frames on a link that uses PFC; they stop every priority."
-            }
+            _ if uses_pfc && !near.is_nic() => BESIDE_PFC,
             Ok(_) => continue,
             Err(gap) => return Err(unknown_at(far, "global pause", Ask::Pause, gap)),
         };
