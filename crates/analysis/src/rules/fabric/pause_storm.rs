@@ -22,7 +22,8 @@ without being paused itself: a host that cannot take what it is sent, or a switc
 A link counts as paused from 10% of the time, or where only frames are counted, from 1,000 a second (10,000 between
 readings if the interval is unknown), or when a watchdog fires. It is an error if the pauses spread beyond the first
 switch, take half the time or trip a watchdog, and otherwise a warning. With one reading there are only totals,
-which may be months old: from 100,000 frames they are followed too, as a note. The NICs that a host's pauses hold up
+which may be months old: from 100,000 frames and a hundredth of the largest they are followed too, as a note.
+The NICs that a host's pauses hold up
 are listed as its victims. It needs no configuration: counters, the watchdog's status or its log are enough.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
@@ -60,8 +61,15 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let mut starts = starts(network, &pauses);
     starts.sort_by_key(|start| Reverse(start.pausing.intensity));
     let mut reached: BTreeSet<usize> = starts.iter().map(|start| start.subjects[0].node).collect();
+    let unplaced = pausing_unplaced(network);
     for start in starts {
-        let fault = follow(network, &pauses, &start, &mut reached);
+        let mut fault = follow(network, &pauses, &start, &mut reached);
+        // A trail that ends at an unseen switch must not come before a host that is seen to pause.
+        let node = &network.topology.nodes[start.subjects[0].node];
+        if let Some(host) = unplaced.as_ref().filter(|_| node.is_switch() && !node.is_seen()) {
+            fault.severity = fault.severity.min(Severity::Warning);
+            fault = fault.detail(format!("They may start at {host}, which pauses its switch."));
+        }
         // Pauses that go no further than a host's own link are left to `host-pausing`, if its counters show them.
         let own_pauses = network
             .nic(start.subjects[0])
@@ -86,6 +94,15 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             fault.into(),
         );
     }
+}
+
+/// A NIC that pauses so much that `host-pausing` gives an error, and whose switch is not known.
+fn pausing_unplaced(network: &Network<'_>) -> Option<Subject> {
+    let unplaced =
+        network.nics.iter().filter(|nic| nic.end.and_then(|end| network.topology.peer(end)).is_none());
+    let mut ports = unplaced.map(|nic| &nic.port);
+    let is_heavy = |pauses: activity::Pauses<'_>| pauses.severity(0.1) == Severity::Error;
+    ports.find(|port| activity::Pauses::of(port, Direction::Tx).is_ok_and(is_heavy)).map(HostPort::subject)
 }
 
 fn starts<'p, 'n>(network: &Network<'_>, pauses: &'p Pauses<'n>) -> Vec<Start<'p, 'n>> {
