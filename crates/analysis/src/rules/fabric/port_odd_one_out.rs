@@ -1,6 +1,6 @@
 use rocectl_model::settings::Value;
 use rocectl_model::switch::{PortMode, SwitchPort, Treatment};
-use rocectl_model::{BitRate, Known};
+use rocectl_model::{BitRate, Known, Severity};
 
 use super::peers::{Peers, grouped};
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, cause};
@@ -18,7 +18,8 @@ scheduling.
 A port's peers are those on the same platform, model and tier that face the same tier, and it is odd if three
 quarters of them agree against it, or all the others do. Ports whose cabling is unknown are compared within their
 switch and speed, and only a lone exception is reported. So is a port without PFC that faces an unseen host, when
-its neighbours have PFC, and one whose cabling is unknown, when the others in its VLAN or mode have. This is a warning.",
+its neighbours have PFC, and one whose cabling is unknown, when the others in its VLAN or mode have. This is a warning,
+or a note where the others are too few to show a habit.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
     explained_by: &[
@@ -160,13 +161,18 @@ fn find_forgotten_ports(network: &Network<'_>, node: usize, recorder: &mut Recor
         // Routed ports and trunks also lead to other networks, so among them only a lone exception counts.
         let is_one_vlan = example.mode.value() == Some(&PortMode::Access);
         let fewest = if example.channel.known().is_some() && !is_one_vlan { 6 } else { 3 };
-        if without.len() * fewest > with.len() || without.len() > 1 && !is_one_vlan {
+        let is_rare = without.len() * fewest <= with.len();
+        if without.len() > 1 && !(is_rare && is_one_vlan) {
             continue;
         }
+        let severity = if is_rare { Severity::Warning } else { Severity::Info };
         let others = if is_one_vlan { "in its VLAN" } else { "of its kind" };
         for (end, port) in without.into_iter().filter(is_forgotten) {
-            let fault = Fault::warning(cause!("Unlike the other ports {others}, it has no PFC or no lossless class, so any RoCE on it is lossy.", others))
-                .detail(format!("{} of them are lossless, such as {}.", with.len(), example.name))
+            let fault = Fault::new(severity, cause!("Unlike the other ports {others}, it has no PFC or no lossless class, so any RoCE on it is lossy.", others))
+                .detail(match with.len() {
+                    1 => format!("{} is lossless.", example.name),
+                    count => format!("{count} of them are lossless, such as {}.", example.name),
+                })
                 .cite_fact(&port.pfc.mode)
                 .cite_fact(&example.pfc.mode)
                 .advise("If it carries RoCE, give it the same QoS lines as the others.");

@@ -9,7 +9,7 @@ use crate::network::quality::DARK_DBM;
 use crate::network::{Cable, LinkEnd, Network, Port};
 
 /// A lane with a quarter of the light of its brightest sibling is worth naming, even within its limits.
-const DIM_BY_DB: f64 = 6.0;
+pub const DIM_BY_DB: f64 = 6.0;
 
 /// A reading that is past one of the module's own limits.
 pub struct Excursion<'h> {

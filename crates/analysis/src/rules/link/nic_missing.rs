@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
 A card that has fallen off the PCIe bus, or whose driver failed, leaves no port to judge. Jobs carry on over the
 other rails, and the whole collective slows to that host's pace. A NIC is missed if a host lists its RDMA devices
 and lacks one that a cable leads to, that an earlier listing had, or that three quarters of the hosts have beside
-the same other NICs.
+the same other NICs. A host with one NIC where those have two may be another kind of server, and gets a note.
 
 It is an error if the switch port says that it is down too, and otherwise a warning. Look for the card in `lspci`
 and for its driver in `dmesg`; a power cycle often brings it back.",
@@ -44,9 +44,11 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         let mut missing = gone_since(host);
         let own = BTreeSet::from_iter(host.rdma_netdevs());
         // A host with other names, or with half as many NICs, is another kind of server.
-        if own.is_subset(&usual) && own.len() * 2 > usual.len() {
+        let is_alike = own.len() * 2 > usual.len();
+        if own.is_subset(&usual) && (is_alike || (own.len(), usual.len()) == (1, 2)) {
+            let severity = if is_alike { Severity::Warning } else { Severity::Info };
             for &name in usual.difference(&own) {
-                let fault = Fault::warning("The host lacks a NIC that its peers have.")
+                let fault = Fault::new(severity, "The host lacks a NIC that its peers have.")
                     .detail(format!("It lists {} of the usual {}.", own.len(), usual.len()))
                     .quote(listing(host).next());
                 missing.push((Subject::port(&host.name, name), fault));

@@ -7,7 +7,8 @@ pub(super) const RULE: Rule = Rule {
     manual: "\
 A switch's uplinks are its links to the next tier away from the hosts. This note gives how many of them work, their
 speed together, and how many times more can arrive from below. It appears when that is more than once, and when an
-uplink is down or is named by `--fail`. Many fabrics are oversubscribed by design.",
+uplink is down or is named by `--fail`. Many fabrics are oversubscribed by design. The hosts that `--fail` takes
+links from get a note too.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
     explained_by: &[],
@@ -33,5 +34,19 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             Ok(Verdict::Pass)
         };
         recorder.record_with(|| vec![network.device(uplinks.node)], outcome);
+    }
+    for node in (0..topology.nodes.len()).filter(|&node| !topology.nodes[node].is_switch()) {
+        let links = || topology.ends(node).filter_map(|end| topology.link_at(end));
+        if links().any(|link| link.state == LinkState::Failed) {
+            let fault = match links().filter(|link| link.is_up()).count() {
+                0 => Fault::info("Without the failed links, the host would be cut off."),
+                left => Fault::info(cause!(
+                    "Without the failed links, the host would have {left} of its {all} links.",
+                    left,
+                    all = links().count()
+                )),
+            };
+            recorder.record(network.device(node), fault.into());
+        }
     }
 }
