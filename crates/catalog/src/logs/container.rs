@@ -1,5 +1,6 @@
 //! What a container's command line or a pod's manifest grants to the job inside.
 
+use rocectl_model::Bytes;
 use rocectl_model::job::Observation;
 
 use super::{Entry, after};
@@ -37,15 +38,16 @@ pub fn read(entry: &mut Entry<'_>, in_container: &mut State) {
     if !in_container.0 {
         return;
     }
-    let is_privileged = has("--privileged") || has("privileged: true");
+    let is_privileged = has("--privileged") && !has("--privileged=false") || has("privileged: true");
     let is_resource = text.starts_with("rdma/") || text.starts_with("nvidia.com/") && !has("/gpu");
     if is_privileged || is_resource || has("/dev/infiniband") && !text.starts_with("ls") {
         entry.note_quoting(Observation::ContainerHasDevices, "RDMA devices are passed in");
     }
+    let is_dropped = has("--cap-drop=IPC_LOCK") || has("--cap-drop IPC_LOCK");
     let ulimit = after(text, "memlock=").and_then(|rest| rest.split([' ', ':', '"', '\'']).next());
     if let Some((value, Some(bytes))) = ulimit.zip(ulimit.and_then(limit)) {
         entry.note_quoting(Observation::Memlock(Some(bytes)), format!("--ulimit memlock={value}").as_str());
-    } else if is_privileged || ulimit.is_some() || has("IPC_LOCK") {
+    } else if is_privileged || ulimit.is_some() || has("IPC_LOCK") && !is_dropped {
         entry.note_quoting(Observation::ContainerLocksMemory, "memory may be locked");
     }
 }
@@ -59,15 +61,25 @@ fn starts_jobs(source: &str) -> bool {
         .any(|name| unit.contains(name))
 }
 
+/// The soft limit of `soft:hard`. systemd's units are powers of two.
 fn limit(value: &str) -> Option<Option<u64>> {
-    match value {
+    match value.split(':').next()?.trim() {
         "-1" | "infinity" | "unlimited" => Some(None),
-        _ => value.parse().ok().map(Some),
+        scaled if scaled.ends_with(['K', 'M', 'G']) => {
+            Some(Some(format!("{scaled}iB").parse::<Bytes>().ok()?.0))
+        }
+        bytes => bytes.parse().ok().map(Some),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_limit_may_have_a_unit_and_a_hard_part() {
+        let limits = ["64K", "8M:infinity", "65536", "infinity", "some"].map(super::limit);
+        assert_eq!(limits, [Some(Some(65_536)), Some(Some(8 << 20)), Some(Some(65_536)), Some(None), None]);
+    }
+
     #[test]
     fn only_the_limits_of_services_that_start_jobs_count() {
         for (source, hosts) in

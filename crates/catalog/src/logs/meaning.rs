@@ -241,11 +241,14 @@ pub fn record(
         }
         Meaning::Failure(family) => {
             let failure = symptoms::failure(family, program, entry.text, found, connection)?;
-            state.last_failure = Some((failure.clone(), entry.origin()));
+            let origin = entry.origin_of_failure();
+            state.last_failure = Some((failure.clone(), origin.clone()));
             if failure.errno.is_none() && failure.symptom.is_vague {
-                state.without_errno = Some((family.clone(), failure.clone(), entry.origin()));
+                state.without_errno = Some((family.clone(), failure.clone(), origin.clone()));
             }
-            Observation::Failed(Box::new(failure))
+            let origin = found.get("quote").map_or(origin, |part| entry.quote(part));
+            entry.host().job.note(Observation::Failed(Box::new(failure)), || origin);
+            return Some(());
         }
     };
     entry.note_quoting(observation, found.get("quote"));

@@ -3,14 +3,18 @@
 //! These lines turn up anywhere, behind any launcher's prefix, so they are found by their words and not by the
 //! command above them. Messages are rows of the tables in this folder. Scripts and command lines have readers.
 
+mod complaints;
 mod container;
+mod entry;
+pub(crate) mod hints;
+mod index;
 mod literals;
 mod meaning;
 mod pattern;
 mod perftest;
 mod prefilter;
-mod remarks;
 mod repeats;
+mod secrets;
 mod share;
 mod signature;
 mod stamp;
@@ -18,22 +22,21 @@ mod symptoms;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
+pub(crate) use complaints::LONGEST_TICKET;
+pub use index::literals;
 pub use prefilter::{Census, Prefilter};
-pub(crate) use remarks::LONGEST_TICKET;
 use rocectl_intake::transcript::{Block, Heading, HeadingKind};
-use rocectl_model::Origin;
 use rocectl_model::host::Host;
-use rocectl_model::job::{Library, Observation, SetBy, Variable, is_job_variable};
+use rocectl_model::job::Observation;
 pub(crate) use share::{is_bare, share};
 pub(crate) use symptoms::{causes_of, symptom_of_status};
 
-use crate::benchmarks::{self, BenchmarkReader};
-use literals::Literals;
-use pattern::Captures;
-use signature::{Signature, TABLES, Table};
+use crate::benchmarks::BenchmarkReader;
+use entry::{Entry, after};
+use index::{INDEX, Match, Owner};
+use signature::TABLES;
 
 /// The rest of a longer line is not read.
 const LONGEST_MESSAGE: usize = 16 << 10;
@@ -52,101 +55,6 @@ const READERS: [(&[&str], Reader); 3] = [
     (container::WORDS, |entry, state| container::read(entry, &mut state.container)),
     (variables::WORDS, |entry, state| variables::read(entry, &mut state.variables)),
 ];
-
-/// Whose word it is. Signatures sort first, and in the order of their rows.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Owner {
-    Signature(usize),
-    Routine(usize),
-    Reader(usize),
-    Benchmark(usize),
-}
-
-struct Index {
-    signatures: Vec<(&'static Table, &'static Signature)>,
-    literals: Vec<Literals>,
-    words: Vec<(String, Owner)>,
-    prefilter: Prefilter,
-}
-
-struct Match<'a> {
-    table: &'static Table,
-    signature: &'static Signature,
-    span: Range<usize>,
-    captures: Captures<'a>,
-}
-
-static INDEX: LazyLock<Index> = LazyLock::new(|| {
-    let signatures = Vec::from_iter(signature::signatures());
-    let mut words = Vec::new();
-    let literals = Vec::from_iter(signatures.iter().map(|(_, Signature { pattern, .. })| {
-        pattern.literals().unwrap_or_else(|| panic!("{} has no word to search for", pattern.text))
-    }));
-    for (index, literals) in literals.iter().enumerate() {
-        let longest = literals.cheapest(&|_| 0);
-        words.extend(longest.into_iter().map(|word| (word.to_owned(), Owner::Signature(index))));
-    }
-    for (index, table) in TABLES.iter().enumerate() {
-        words.extend(table.routine.iter().map(|word| (word.clone(), Owner::Routine(index))));
-    }
-    for (index, (own, _)) in READERS.iter().enumerate() {
-        words.extend(own.iter().map(|&word| (word.to_owned(), Owner::Reader(index))));
-    }
-    for (index, reader) in benchmarks::READERS.iter().enumerate() {
-        words.extend(reader.words.iter().map(|&word| (word.to_owned(), Owner::Benchmark(index))));
-    }
-    let prefilter = Prefilter::new(&Vec::from_iter(words.iter().map(|(word, _)| word.as_str())), None);
-    Index { signatures, literals, words, prefilter }
-});
-
-impl Index {
-    /// Each owner of a word in the line, in order, with where its word starts.
-    fn owners_in(&self, line: &str) -> Vec<(Owner, usize)> {
-        let mut owners = Vec::new();
-        self.prefilter.search(line.as_bytes(), |word, start| {
-            owners.push((self.words[word].1, start));
-            true
-        });
-        owners.sort_unstable();
-        owners.dedup_by_key(|&mut (owner, _)| owner);
-        owners
-    }
-
-    fn is_of_a_failure(&self, owner: Owner) -> bool {
-        let Owner::Signature(index) = owner else { return false };
-        matches!(self.signatures[index].1.means, meaning::Meaning::Failure(_))
-    }
-
-    /// The rows that read a line: any that report progress, and then the first that reports anything else.
-    ///
-    /// One line can hold a version and an error, and a log that has lost its line ends holds everything.
-    fn matches<'a>(&self, owners: &[(Owner, usize)], line: &'a str) -> Vec<Match<'a>> {
-        let mut matches: Vec<Match<'a>> = Vec::new();
-        for &(owner, _) in owners {
-            let Owner::Signature(index) = owner else { break };
-            let ((table, signature), mut captures) = (self.signatures[index], Captures::default());
-            let Some(span) = signature.pattern.capture(line, &mut captures) else { continue };
-            let is_taken = matches.iter().any(|earlier| earlier.span.contains(&span.start));
-            if is_taken || signature.if_failed && !signature::shows_failure(line) {
-                continue;
-            }
-            matches.push(Match { table, signature, span, captures });
-            if !signature.means.is_progress() {
-                break;
-            }
-        }
-        matches
-    }
-}
-
-/// A line with none of these words, in any case, says nothing about a job. Where a pattern needs several words,
-/// it takes those that are rarest in the text.
-pub fn literals(census: &Census) -> impl Iterator<Item = &'static str> {
-    let of_signatures = INDEX.literals.iter().flat_map(|it| it.cheapest(&|word| census.hits(word)));
-    let others =
-        INDEX.words.iter().filter(|(_, owner)| matches!(owner, Owner::Reader(_) | Owner::Benchmark(_)));
-    of_signatures.chain(others.map(|(word, _)| word.as_str()))
-}
 
 /// The sample line of every signature.
 pub fn samples() -> impl Iterator<Item = &'static str> {
@@ -175,7 +83,7 @@ pub(crate) struct JobReader {
     scripts: Scripts,
     /// Whose the last message was, and its line.
     last_message: Option<(HostKey, u32)>,
-    remarks: remarks::Remarks,
+    excerpt: complaints::Excerpt,
     /// The first host that a prompt names.
     prompted: Option<String>,
     benchmarks: BenchmarkReader,
@@ -205,10 +113,10 @@ impl JobReader {
         let is_failure = owners.iter().any(|&(owner, _)| INDEX.is_of_a_failure(owner));
         let is_read = self.read_owned(owners, number, line, block) || is_result;
         let is_read = is_read || self.read_errno(number, line);
-        self.remarks.keep(
+        self.excerpt.keep(
             number,
             line,
-            is_read || remarks::is_from_a_tool(number, block),
+            is_read || complaints::is_from_a_tool(number, block),
             is_read && is_failure,
         );
         if self.prompted.is_none() {
@@ -281,10 +189,10 @@ impl JobReader {
 
     /// The lines that other readers have `taken` are no complaints.
     pub fn finish(mut self, taken: &[u32]) -> BTreeMap<HostKey, Host> {
-        self.remarks.mark_read(taken);
+        self.excerpt.mark_read(taken);
         let failures = self.hosts.values().flat_map(|host| host.job.failures());
         let found = Vec::from_iter(failures.filter(|(failure, _)| failure.symptom.severity.is_none()));
-        for (failure, origin) in self.remarks.complaints(&self.source, &found) {
+        for (failure, origin) in self.excerpt.complaints(&self.source, &found) {
             let printed_it = |host: &Host| host.job.failures().any(|(_, at)| at.line() == origin.line());
             let owner = self.hosts.iter().find(|(_, host)| printed_it(host)).or(self.hosts.iter().next());
             let prompted = (Vec::new(), self.prompted.clone().unwrap_or_default());
@@ -294,7 +202,7 @@ impl JobReader {
         }
         // Hints hold for the whole job, so one host can carry them.
         if let Some(host) = self.hosts.values_mut().find(|host| host.job.failures().next().is_some()) {
-            self.remarks.add_hints(host);
+            hints::note(self.excerpt.text(), host);
         }
         for (key, result) in self.benchmarks.finish() {
             self.hosts.entry(key).or_insert_with_key(|key| Host::named(&key.1)).benchmarks.push(result);
@@ -321,71 +229,4 @@ fn read_message<'a>(entry: &mut Entry<'a>, state: &mut meaning::State, line: &'a
         entry.note_library(program.library);
     }
     meaning::record(entry, state, program, found.signature, &found.captures);
-}
-
-/// What follows a key, without the blanks between them.
-fn after<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.split_once(key).map(|(_, rest)| rest.trim_ascii_start())
-}
-
-/// One line, and the host to record it on. The host exists only once something is recorded.
-struct Entry<'a> {
-    hosts: &'a mut BTreeMap<HostKey, Host>,
-    key: HostKey,
-    source: &'a Arc<str>,
-    number: u32,
-    text: &'a str,
-    block: &'a Block,
-    is_read: bool,
-}
-
-impl<'a> Entry<'a> {
-    fn host(&mut self) -> &mut Host {
-        self.is_read = true;
-        self.hosts.entry(self.key.clone()).or_insert_with(|| Host::named(&self.key.1))
-    }
-
-    fn origin(&self) -> Origin {
-        Origin::new(self.source.clone(), Some(self.number), self.text).with_time(stamp::time(self.text))
-    }
-
-    /// For a command line, whose other words may be secrets.
-    fn quote(&self, part: &str) -> Origin {
-        Origin::new(self.source.clone(), Some(self.number), part)
-    }
-
-    fn note(&mut self, observation: Observation) {
-        self.note_quoting(observation, None);
-    }
-
-    /// Quotes only a `part` of the line, if one is given.
-    fn note_quoting<'p>(&mut self, observation: Observation, part: impl Into<Option<&'p str>>) {
-        let origin = part.into().map_or_else(|| self.origin(), |part| self.quote(part));
-        self.host().job.note(observation, || origin);
-    }
-
-    /// perftest is known by its options: its banner does not make every port the job's.
-    fn note_library(&mut self, library: Option<Library>) {
-        if let Some(library) = library.filter(|&library| library != Library::Perftest) {
-            self.note(Observation::Runs(library));
-        }
-    }
-
-    fn set(&mut self, name: &str, value: Option<&str>, by: SetBy, origin: Origin) {
-        if is_job_variable(name) {
-            let value = value.map(str::to_owned);
-            self.host().job.set(Variable { name: name.to_owned(), value, by, origin });
-        }
-    }
-
-    /// The command, if this line is a prompt; else the line, unless it is a comment.
-    fn command(&self) -> Option<&'a str> {
-        let text = self.text.trim_start();
-        let typed = self.block.command_line.as_ref();
-        match typed.filter(|(number, _)| *number == self.number) {
-            _ if text.starts_with('#') && !text.starts_with("#SBATCH") => None,
-            Some((_, command)) => Some(command),
-            None => Some(text),
-        }
-    }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::literals::Literals;
 
-/// It ignores ASCII case. The tests compile every one, so none can fail in the field.
+/// It ignores ASCII case, and `^` and `$` are the ends of any line. The tests compile every one, so none can fail in the field.
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub struct Pattern {
@@ -35,12 +35,18 @@ impl<'a> Captures<'a> {
 
 impl Pattern {
     fn regex(&self) -> &Regex {
-        let build = || RegexBuilder::new(&self.text).unicode(false).case_insensitive(true).build();
+        let build =
+            || RegexBuilder::new(&self.text).unicode(false).case_insensitive(true).multi_line(true).build();
         self.regex.get_or_init(|| build().expect("the patterns of the catalogue are valid"))
     }
 
     pub fn is_match(&self, line: &str) -> bool {
         self.regex().is_match(line.as_bytes())
+    }
+
+    pub fn find(&self, line: &str) -> Option<Range<usize>> {
+        let found = self.regex().find(line.as_bytes())?;
+        Some(line.floor_char_boundary(found.start())..line.ceil_char_boundary(found.end()))
     }
 
     /// Adds its groups to `captures`, and returns where the match is.

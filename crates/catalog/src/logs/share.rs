@@ -8,7 +8,7 @@ use rocectl_model::text::join;
 pub(crate) fn share(hosts: &mut Vec<Host>) {
     // The names of its devices tell the kind of NIC, whichever file showed them.
     if let Some(host) = hosts.iter_mut().find(|host| host.job.failures().next().is_some()) {
-        super::remarks::add_hints(&join(host.devices.rdma_ports.keys().map(|name| &name.device), " "), host);
+        super::hints::note(&join(host.devices.rdma_ports.keys().map(|name| &name.device), " "), host);
     }
     let mut shared = Job::default();
     let has_others = hosts.len() > 1;

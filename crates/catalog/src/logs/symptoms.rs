@@ -126,10 +126,12 @@ pub fn failure(
 mod tests {
     use rocectl_model::job::Clue;
 
+    use super::super::complaints;
+    use super::super::hints::{self, Topic};
     use super::super::meaning::Meaning;
-    use super::super::remarks;
     use super::super::signature::signatures;
     use super::*;
+    use crate::benchmarks::ticket;
 
     #[test]
     fn signatures_symptoms_and_clues_refer_to_each_other() {
@@ -137,9 +139,11 @@ mod tests {
             Meaning::Failure(family) => Some(family.as_str()),
             _ => None,
         }));
-        families.extend(remarks::TABLE.complaint.iter().map(|complaint| complaint.means.as_str()));
+        families.extend(complaints::TABLE.complaint.iter().map(|complaint| complaint.means.as_str()));
         let mut clues = Vec::from_iter(signatures().filter_map(|(_, signature)| signature.clue.as_deref()));
-        clues.extend(remarks::TABLE.hint.iter().flat_map(|hint| &hint.clues).map(String::as_str));
+        let hinted = [Topic::Failure, Topic::Slowness].into_iter().flat_map(hints::about);
+        clues.extend(hinted.flat_map(|(_, clues)| clues).map(String::as_str));
+        clues.extend([ticket::FEWER_NICS, ticket::DIP]);
         let mut wrong = Vec::from_iter(families.iter().copied().filter(|family| find(family).is_none()));
         // These stand in for facts, in clues that have a variant of their own.
         let mut used = vec!["container", "virtual-machine", "amd-gpu", "infiniband", "roce"];
@@ -162,10 +166,7 @@ mod tests {
             }
         }
         let is_symptom = |name: &str| SYMPTOMS.iter().any(|symptom| symptom.id() == name);
-        let is_mention = |name: &str| crate::benchmarks::ticket::clues().any(|clue| clue == name);
-        wrong.extend(
-            used.iter().filter(|name| !clues.contains(name) && !is_symptom(name) && !is_mention(name)),
-        );
+        wrong.extend(used.iter().filter(|name| !clues.contains(name) && !is_symptom(name)));
         wrong.extend(clues.iter().filter(|clue| !used.contains(clue)));
         assert!(wrong.is_empty(), "{wrong:?}");
     }

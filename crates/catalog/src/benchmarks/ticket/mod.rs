@@ -3,7 +3,6 @@
 //! None of it was measured by a tool that we know, so it only puts causes in order, and never shows a fault.
 
 mod figures;
-mod mentions;
 
 use std::sync::Arc;
 
@@ -13,9 +12,8 @@ use rocectl_model::benchmark::{Benchmark, Ticket, Tool, Traffic};
 use rocectl_model::{Known, Origin};
 
 use super::{deepep, fio, mooncake, nccl_tests, perftest, ucx};
+use crate::logs::hints::{self, Topic};
 use crate::standing::{self, OwnReport};
-#[cfg(test)]
-pub(crate) use mentions::names as clues;
 
 /// People write above and below what they paste, so a file is a ticket only if these ends show it.
 const HEAD: usize = 6 << 10;
@@ -23,6 +21,10 @@ const TAIL: usize = 2 << 10;
 /// A longer file is read for so much of each end.
 const MOST_READ: usize = 32 << 10;
 const MOST_TRIES: usize = 16;
+
+/// These two clues come from figures, and not from words.
+pub(crate) const FEWER_NICS: &str = "fewer-nics-than-gpus";
+pub(crate) const DIP: &str = "dip";
 
 /// For a program that we have no reader for.
 pub(super) static ANY_PROGRAM: Tool = Tool {
@@ -90,7 +92,7 @@ pub(crate) fn read(source: &Arc<str>, bytes: &[u8]) -> Option<Ticket> {
         return None;
     }
     let text = Text::new(source, bytes);
-    let mut mentions = mentions::find(&text);
+    let mut mentions = text.hints();
     let has = |name: &str| mentions.iter().any(|mention| mention.value == name);
     let tool = TOOLS.iter().find(|(name, _)| has(name)).map_or(&ANY_PROGRAM, |&(_, tool)| tool);
     let count = |pattern: &LazyRegex| {
@@ -115,10 +117,7 @@ pub(crate) fn read(source: &Arc<str>, bytes: &[u8]) -> Option<Ticket> {
         ..Benchmark::new(tool, tool.name, origin)
     });
     let is_short_of_nics = nics.as_ref().filter(|nics| gpus.is_some_and(|gpus| nics.value < gpus.value));
-    let derived = [
-        (mentions::FEWER_NICS, is_short_of_nics.map(|nics| nics.origin.clone())),
-        (mentions::DIP, figures.dip),
-    ];
+    let derived = [(FEWER_NICS, is_short_of_nics.map(|nics| nics.origin.clone())), (DIP, figures.dip)];
     let of_platform = mentions.iter().find(|mention| mention.value == "gb10");
     let link_gbps =
         figures.link_gbps.or_else(|| Some(Known { value: 200.0, origin: of_platform?.origin.clone() }));
@@ -193,6 +192,18 @@ impl Text {
 
     fn written(&self) -> impl Iterator<Item = Line<'_>> {
         self.lines().zip(&self.lines).filter(|(_, kept)| kept.is_written).map(|(line, _)| line)
+    }
+
+    /// Each clue that its words give, with the first words that give it.
+    fn hints(&self) -> Vec<Known<&'static str>> {
+        let mut found = Vec::new();
+        for (pattern, clues) in hints::about(Topic::Slowness) {
+            let mut lines = self.lines().zip(&self.lines);
+            let first = lines.find_map(|(line, kept)| Some(self.quote(line, pattern.find(&kept.original)?)));
+            let Some(origin) = first else { continue };
+            found.extend(clues.iter().map(|clue| Known { value: clue.as_str(), origin: origin.clone() }));
+        }
+        found
     }
 
     fn original(&self, line: Line<'_>) -> &str {

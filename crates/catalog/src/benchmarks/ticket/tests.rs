@@ -21,7 +21,7 @@ fn a_table_gives_its_largest_size_and_its_dip() {
     let text =
         "Our RDMA results:\n\n| size | rate (GB/s) |\n|---|---|\n| 64K | 4 |\n| 1M | **1** |\n| 64M | 10 |\n";
     assert_eq!(rate(text), 80.0);
-    assert!(ticket(text).unwrap().mentions.iter().any(|mention| mention.value == mentions::DIP));
+    assert!(ticket(text).unwrap().mentions.iter().any(|mention| mention.value == DIP));
 }
 
 #[test]

@@ -1,18 +1,17 @@
-//! What the text around a failure says in passing: the kind of NIC, a container, an upgrade, a hang.
+//! Failures that people report in their own words, and messages too loose to search a long log for.
 //!
-//! People write these in their own words, so they are no facts. A hint only orders and selects the causes that are
-//! listed for a failure, and a complaint counts only where no message says as much.
+//! A complaint counts only where no signature says as much.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use rocectl_intake::transcript::Block;
 use rocectl_model::Origin;
-use rocectl_model::host::Host;
-use rocectl_model::job::{Connection, Failure, FailureKind, Observation, Program};
+use rocectl_model::job::{Connection, Failure, FailureKind, Program};
 use serde::Deserialize;
 
 use super::pattern::{Captures, Pattern};
-use super::{signature, symptoms};
+use super::{secrets, signature, symptoms};
 use crate::tools;
 
 /// A longer text is a log and not a ticket. Only its start and its failures are searched for hints.
@@ -22,22 +21,12 @@ const LONGEST_LINE: usize = 1 << 10;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
-    pub hint: Vec<Hint>,
     pub complaint: Vec<Complaint>,
     /// Lines that are no complaint, whatever words they have.
     passed_over: Pattern,
     /// Every complaint has one of these words, so that most texts are passed over at little cost.
     trouble: Pattern,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-#[cfg_attr(not(test), expect(dead_code, reason = "the sample is for readers and tests"))]
-pub struct Hint {
-    pattern: Pattern,
-    /// The names by which causes refer to it.
-    pub clues: Vec<String>,
-    sample: String,
+    subjects: BTreeMap<String, Pattern>,
 }
 
 #[derive(Deserialize)]
@@ -45,8 +34,8 @@ pub struct Hint {
 #[cfg_attr(not(test), expect(dead_code, reason = "the sample is for readers and tests"))]
 pub struct Complaint {
     pattern: Pattern,
-    /// What the text must hold somewhere, to be about a job at all.
-    beside: Pattern,
+    /// The text must speak of one of these subjects somewhere, to be about a job at all.
+    beside: Vec<String>,
     pub means: String,
     /// Whether the pattern is only the name of a step, so that the line must also show that it failed.
     #[serde(default)]
@@ -55,19 +44,19 @@ pub struct Complaint {
 }
 
 pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    toml::from_str(include_str!("remarks.toml")).expect("the tables of the catalogue are valid")
+    toml::from_str(include_str!("complaints.toml")).expect("the tables of the catalogue are valid")
 });
 
-/// The lines of one file that are kept for this.
+/// The lines of one file that are searched for complaints and hints.
 #[derive(Default)]
-pub struct Remarks {
+pub struct Excerpt {
     text: String,
     /// The number of each, and whether a signature or a reader took it.
     lines: Vec<(u32, bool)>,
     is_cut: bool,
 }
 
-impl Remarks {
+impl Excerpt {
     pub fn keep(&mut self, number: u32, line: &str, is_read: bool, is_failure: bool) {
         if self.text.len() >= LONGEST_TICKET {
             self.is_cut = true;
@@ -103,7 +92,10 @@ impl Remarks {
         };
         let lines = self.text.lines().zip(&self.lines);
         let lines = lines.filter(|&(_, &(number, is_read))| !is_read || is_unexplained(number));
-        let rows = TABLE.complaint.iter().filter(|row| row.beside.is_match(&self.text));
+        let spoken_of = TABLE.subjects.iter().filter(|(_, pattern)| pattern.is_match(&self.text));
+        let subjects = Vec::from_iter(spoken_of.map(|(name, _)| name));
+        let rows =
+            TABLE.complaint.iter().filter(|row| row.beside.iter().any(|name| subjects.contains(&name)));
         let pairs = rows.flat_map(|row| lines.clone().map(move |(line, &(number, _))| (row, number, line)));
         let mut all = pairs.filter_map(|(row, number, line)| {
             let mut captures = Captures::default();
@@ -118,7 +110,7 @@ impl Remarks {
             let says_more = found.is_empty()
                 || !failure.symptom.is_vague && !is_open(&failure)
                 || found.iter().all(|(it, _)| is_open(it)) && !is_open(&failure);
-            says_more.then(|| (failure, Origin::new(source.clone(), Some(number), line)))
+            says_more.then(|| (failure, Origin::new(source.clone(), Some(number), &secrets::hide(line))))
         });
         let Some(first) = all.next() else { return Vec::new() };
         let (symptom, is_repeatable) = (first.0.symptom, first.1.line().is_some_and(is_unexplained));
@@ -126,8 +118,8 @@ impl Remarks {
         [first].into_iter().chain(others.filter(|(_, at)| at.line().is_some_and(is_unexplained))).collect()
     }
 
-    pub fn add_hints(&self, host: &mut Host) {
-        add_hints(&self.text, host);
+    pub fn text(&self) -> &str {
+        &self.text
     }
 }
 
@@ -138,31 +130,21 @@ pub fn is_from_a_tool(number: u32, block: &Block) -> bool {
         && block.invocations.iter().any(|run| tools::is_for_settings(&run.program))
 }
 
-/// Notes the hints of a text on a host that has failed.
-pub fn add_hints(text: &str, host: &mut Host) {
-    let Some(origin) = host.job.failures().next().map(|(_, origin)| origin.clone()) else { return };
-    for clue in TABLE.hint.iter().filter(|hint| hint.pattern.is_match(text)).flat_map(|hint| &hint.clues) {
-        host.job.note(Observation::Hint(clue.clone()), || origin.clone());
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn complaint(text: &str) -> Option<String> {
-        let mut remarks = Remarks::default();
-        (1..).zip(text.lines()).for_each(|(number, line)| remarks.keep(number, line, false, false));
-        Some(remarks.complaints(&"ticket".into(), &[]).first()?.0.symptom.id().to_owned())
+        let mut excerpt = Excerpt::default();
+        (1..).zip(text.lines()).for_each(|(number, line)| excerpt.keep(number, line, false, false));
+        Some(excerpt.complaints(&"ticket".into(), &[]).first()?.0.symptom.id().to_owned())
     }
 
     #[test]
     fn each_row_matches_its_sample() {
-        for hint in &TABLE.hint {
-            assert!(hint.pattern.is_match(&hint.sample), "{}", hint.sample);
-        }
         for row in &TABLE.complaint {
             assert!(row.pattern.is_match(row.sample.lines().last().unwrap()), "{}", row.sample);
+            assert!(row.beside.iter().all(|name| TABLE.subjects.contains_key(name)), "{}", row.sample);
             assert!(complaint(&row.sample).is_some(), "{}", row.sample);
         }
     }
