@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{check_text, repository, run};
+use crate::support::{Folder, check_text, healthy_host, repository, run};
 
 const USING: &str = "a1:7:9 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/RoCE [RO]; OOB eno1:192.0.2.1<0>\n";
 const RETRY: &str = "a1:7:9 [0] transport/net_ib.cc:2 NCCL WARN NET/IB: Got completion from peer 192.0.2.2<4> with status=IBV_WC_RETRY_EXC_ERR(12) opcode=IBV_WC_SEND(0) vendor_err=129 localGid ::ffff:198.18.1.1 remoteGids::ffff:198.18.2.2 hca mlx5_0\n";
@@ -225,4 +225,29 @@ fn the_init_container_fails_without_device_nodes() {
     assert!(start().code == 1 && start().stdout.contains("verbs-device-hidden"));
     node.write("dev/infiniband/uverbs0", "");
     assert_eq!(start().code, 0);
+}
+
+#[test]
+fn a_failure_that_nothing_explains_is_never_ok() {
+    for log in [
+        "gpu-01:7:9 [0] x.cc:1 NCCL WARN The flux capacitor is offline\n",
+        "Traceback (most recent call last):\nOSError: [Errno 5] Input/output error\n",
+    ] {
+        let folder = Folder::with(&[("host.txt", &healthy_host()), ("job.log", log)]);
+        assert_eq!(
+            folder.run("check host.txt job.log --format json").json()["verdict"],
+            "incomplete",
+            "{log}"
+        );
+    }
+}
+
+#[test]
+fn a_failure_is_quoted_without_its_secrets() {
+    for line in
+        ["ERROR failed to start rdma listener, token=s3same\n", "NCCL hangs, and the password is s3same\n"]
+    {
+        let report = check_text(line).to_string();
+        assert!(report.contains('…') && !report.contains("s3same"), "{report}");
+    }
 }

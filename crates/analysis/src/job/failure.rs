@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use foldhash::HashMap;
 use rocectl_model::host::Host;
 use rocectl_model::job::{Failure, FailureKind, Observation, Transport};
-use rocectl_model::{Origin, Severity};
+use rocectl_model::{Origin, Severity, Time};
 
 use super::{addresses, anywhere};
 use crate::engine::{Context, Fault};
@@ -26,6 +26,13 @@ impl<'a> Logged<'a> {
 
     pub fn kind(&self) -> FailureKind {
         self.failure.symptom.kind
+    }
+
+    pub fn wall_time(&self) -> Option<i64> {
+        match self.origin.time()? {
+            Time::Wall(time) => Some(time),
+            _ => None,
+        }
     }
 }
 

@@ -8,11 +8,10 @@ use rocectl_model::{Origin, Subject, Time};
 
 use super::failure::Logged;
 use super::selection::is_used;
+use super::timeline::SAME_DAY_NANOS;
 
 /// Any link goes down once or twice in a long uptime, if only because someone changes PFC.
 const FLAPPING: usize = 3;
-/// Logs do not give their time zones.
-const SAME_DAY_NANOS: u64 = 24 * 3600 * 1_000_000_000;
 
 /// One port's.
 #[derive(Default)]

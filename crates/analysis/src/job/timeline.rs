@@ -10,6 +10,8 @@ use crate::engine::Context;
 
 /// Failures that are further apart belong to different runs.
 const ONE_RUN_NANOS: u64 = 3600 * 1_000_000_000;
+/// Logs do not give their time zones.
+pub const SAME_DAY_NANOS: u64 = 24 * 3600 * 1_000_000_000;
 
 /// Every report of one symptom, earliest first.
 pub struct Reports<'a>(pub Vec<Logged<'a>>);
@@ -50,6 +52,16 @@ impl<'a> Reports<'a> {
         symptom.severity.is_none() && !matches!(symptom.kind, FailureKind::Echo | FailureKind::Unexplained)
     }
 
+    /// Whether every report of each has a date, and the two never came within a day of each other.
+    pub fn is_of_another_day(&self, other: &Self) -> bool {
+        let span = |reports: &Self| {
+            let times: Vec<i64> = reports.0.iter().map(Logged::wall_time).collect::<Option<_>>()?;
+            Some((*times.iter().min()?, *times.iter().max()?))
+        };
+        let is_before = |end: i64, start: i64| end < start && end.abs_diff(start) > SAME_DAY_NANOS;
+        span(self).zip(span(other)).is_some_and(|(a, b)| is_before(a.1, b.0) || is_before(b.1, a.0))
+    }
+
     /// Whether the evidence shows that it began before the other, in the same run.
     pub fn precedes(&self, other: &Self) -> bool {
         // Where a kernel's log is pasted says nothing of when a program failed.
@@ -79,15 +91,11 @@ pub enum Place<'t, 'a> {
 impl<'a> Timeline<'a> {
     pub fn of(context: &Context<'a>) -> Self {
         let mut all = Vec::from_iter(context.fabric.hosts.iter().flat_map(Logged::on));
-        let wall = |logged: &Logged<'_>| match logged.origin.time() {
-            Some(Time::Wall(time)) => Some(time),
-            _ => None,
-        };
         // Lines of one file are in order. Between files only clocks can tell, and the undated ones go last.
         let is_one_file = all.windows(2).all(|pair| pair[0].origin.source() == pair[1].origin.source());
-        let goes_by_clock = !is_one_file || all.iter().all(|logged| wall(logged).is_some());
+        let goes_by_clock = !is_one_file || all.iter().all(|logged| logged.wall_time().is_some());
         all.sort_by_key(|logged| {
-            let time = wall(logged).filter(|_| goes_by_clock).unwrap_or(i64::MAX);
+            let time = logged.wall_time().filter(|_| goes_by_clock).unwrap_or(i64::MAX);
             (time, logged.origin.source(), logged.origin.line())
         });
         let (mut places, mut symptoms) = (BTreeMap::new(), Vec::<Reports<'a>>::new());

@@ -155,9 +155,9 @@ impl<'c, 'a> Selection<'c, 'a> {
         let (device, good) = (port.rdma_device()?, self.alternatives(port));
         let is_left_out = |name: &&&str| self.chosen.iter().all(|port| port.rdma_device() != Some(name));
         fault = match and_list(good.iter().filter(is_left_out)) {
-left_out if left_out.is_empty() => fault.detail(format!("That is {device}.")),
-left_out => fault.detail(format!("It takes {device} and leaves out {left_out}; the same name can be another port on another host.")),
-};
+            left_out if left_out.is_empty() => fault.detail(format!("That is {device}.")),
+            left_out => fault.detail(format!("It takes {device} and leaves out {left_out}; the same name can be another port on another host.")),
+        };
         if list.is_some_and(|list| list.wanted().next().is_some()) && !self.names(port) {
             fault = fault.detail("Names in the list match as prefixes unless it starts with `=`.");
         }

@@ -16,7 +16,8 @@ The rule quotes the first such line, and ranks what usually lies behind it.
 It is an error where RDMA has a part in it, as with a flushed request or a crash in an RDMA library. Otherwise it
 is a warning, and the verdict is `incomplete`.
 
-It is silent when any other rule accounts for the job's failure.",
+It is silent when any other rule accounts for the job's failure. A failure on another day does not, and nor does
+one outside the network that came only after the unexplained message.",
     stage: Stage::Symptom,
     coverage: Coverage::Essential,
     explained_by: &["verbs-library-missing", "verbs-provider-unusable", "verbs-device-hidden", "port-unusable", "device-list-wrong", "rdma-not-used", "memlock-low", "gpudirect-off", "gid-index-empty", "gid-not-routable", "gid-index-differs", "link-went-down"],
@@ -29,14 +30,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         || timeline.0.iter().filter(|reports| reports.symptom().severity.is_none() && !reports.is_primary());
     let Some(first) = open().next() else { return };
     let telling = open().min_by_key(|it| (!it.symptom().is_of_rdma, it.symptom().is_vague)).unwrap_or(first);
-    let is_crash = telling.symptom().is_of_rdma && telling.symptom().kind == FailureKind::Unexplained;
-    // Programs log exceptions that they survive, so one does not account for a timeout or an error of RDMA.
-    let accounts_for_it = |reports: &Reports<'_>| {
-        let is_slight = reports.symptom().is_vague && reports.symptom().kind == FailureKind::Local;
-        let is_its_effect = is_crash && telling.precedes(reports);
-        reports.is_primary() && (!is_slight || telling.symptom().is_vague) && !is_its_effect
-    };
-    if !recorder.causes().is_empty() || timeline.0.iter().any(accounts_for_it) {
+    if !recorder.causes().is_empty() || timeline.0.iter().any(|other| accounts_for(other, telling)) {
         return;
     }
     let severity = if telling.symptom().is_of_rdma { Severity::Error } else { Severity::Warning };
@@ -45,4 +39,14 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let question =
         Undecided::new("the cause of the job's failure was not seen", "rocectl snapshot -- COMMAND");
     recorder.record_with(|| telling.subjects(), Err(question));
+}
+
+fn accounts_for(known: &Reports<'_>, open: &Reports<'_>) -> bool {
+    let (symptom, is_local) = (open.symptom(), known.symptom().kind == FailureKind::Local);
+    let is_unexplained = symptom.kind == FailureKind::Unexplained;
+    // Programs log exceptions that they survive, so one accounts only for the end of a process.
+    let is_slight = is_local && known.symptom().is_vague && (is_unexplained || !symptom.is_vague);
+    let may_be_its_effect =
+        is_unexplained && (symptom.is_of_rdma || is_local && !symptom.is_vague) && open.precedes(known);
+    known.is_primary() && !is_slight && !may_be_its_effect && !known.is_of_another_day(open)
 }

@@ -19,9 +19,9 @@ Both ends of a queue pair must use one MTU. NCCL and RDMA-CM settle on the small
 programs use their own, and then small messages pass while large ones are dropped or refused, with completion
 error 12 or 9.
 
-Ports are compared when they share a subnet, belong to one job or are the ends of a failed
-connection. It is an error when the job failed that
-way, and otherwise a warning. Interface MTUs that give the same RoCE MTU, such as 4200 and 9000, agree.",
+Ports are compared when they share a subnet, belong to one job or are the ends of a failed connection. It is an
+error when the job failed that way, and otherwise a warning. Interface MTUs that give the same RoCE MTU, such as
+4200 and 9000, agree.",
     stage: Stage::Access,
     coverage: Coverage::Optional,
     explained_by: &["device-list-wrong"],
