@@ -19,6 +19,7 @@ mod find;
 mod huawei;
 mod intake;
 mod junos;
+mod matching;
 mod named;
 mod notes;
 mod nvue;

@@ -20,7 +20,7 @@ use super::Platform;
 use super::notes::{Notes, derived, set};
 use super::syntax::Statement;
 use super::syntax::blocks::{self, Block};
-use super::views::Grammar;
+use super::views::{Grammar, ports};
 
 /// What sets one of these dialects apart from the others.
 pub struct Cli {
@@ -220,9 +220,5 @@ pub fn set_pfc(port: &mut SwitchPort, mode: Fact<PfcMode>) {
             }
         }
     }
-    port.pfc.priorities = match mode.value() {
-        Some(PfcMode::On | PfcMode::Auto) => paused.unwrap_or_default(),
-        _ => derived(&mode, |_| PrioritySet::NONE),
-    };
-    port.pfc.mode = mode;
+    ports::set_pfc(port, mode, paused.unwrap_or_default());
 }

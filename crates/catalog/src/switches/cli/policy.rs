@@ -1,9 +1,10 @@
 //! Class maps, access lists and the policies that classify by them.
 
 use rocectl_model::switch::{Action, ClassRule, Classifier, DscpSet, Effect, Packet, PacketSet, Policer};
-use rocectl_model::{Dscp, Fact, Gap, PrioritySet};
+use rocectl_model::{Dscp, Fact, Gap};
 
 use super::{Named, Unseen, referent};
+use crate::switches::matching;
 use crate::switches::notes::Notes;
 use crate::switches::parts::shaper;
 use crate::switches::syntax::Statement;
@@ -19,32 +20,9 @@ pub fn classes<'p, 'a>(
     parts.filter(move |part| opens(part[0])).map(|part| (part[0], &part[1..]))
 }
 
-/// Some RoCE packets.
-#[derive(Clone)]
-struct Match {
-    dscps: DscpSet,
-    pcps: Option<PrioritySet>,
-    /// Set if it depends on something else too, such as an address.
-    doubt: Option<Gap>,
-}
+type Match = matching::Match<Gap>;
 
 impl Match {
-    const ALL: Self = Self { dscps: DscpSet::ALL, pcps: None, doubt: None };
-
-    fn doubtful(gap: Gap) -> Self {
-        Self { doubt: Some(gap), ..Self::ALL }
-    }
-
-    fn and(&self, dscps: DscpSet, pcps: Option<PrioritySet>) -> Self {
-        let pcps = self.pcps.into_iter().chain(pcps).reduce(PrioritySet::intersection);
-        Self { dscps: DscpSet(self.dscps.0 & dscps.0), pcps, doubt: self.doubt.clone() }
-    }
-
-    fn contains(&self, packet: Packet) -> bool {
-        self.dscps.contains(packet.dscp)
-            && self.pcps.is_none_or(|pcps| packet.pcp.is_some_and(|pcp| pcps.contains(pcp)))
-    }
-
     fn rule(&self, class: &Fact<u8>) -> ClassRule {
         ClassRule {
             dscps: self.dscps,
@@ -178,11 +156,7 @@ impl<'a> Classifiers<'a> {
         }
         let both = |left: Vec<Match>, right: Vec<Match>| {
             let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
-            let pair = |(a, b): (&Match, &Match)| Match {
-                doubt: a.doubt.clone().or(b.doubt.clone()),
-                ..a.and(b.dscps, b.pcps)
-            };
-            pairs.map(pair).take(MOST_RULES + 1).collect()
+            pairs.map(|(a, b)| a.intersection(b)).take(MOST_RULES + 1).collect()
         };
         fields.into_values().reduce(both).unwrap_or_default()
     }

@@ -1,11 +1,10 @@
 //! The traffic policies of Huawei and H3C, which pair classifiers with behaviours.
 
-use rocectl_model::switch::{
-    Action, ClassRule, DscpSet, Effect, Packet, PacketSet, Policer, PortQos, Shaper,
-};
-use rocectl_model::{Dscp, Fact, Gap, PrioritySet};
+use rocectl_model::switch::{Action, ClassRule, DscpSet, Effect, PacketSet, Policer, PortQos, Shaper};
+use rocectl_model::{Dscp, Fact, Gap};
 
 use super::{Config, Entry, Mode, View};
+use crate::switches::matching::Match;
 use crate::switches::notes::Notes;
 use crate::switches::parts::shaper;
 use crate::switches::syntax::{after, ranges};
@@ -36,43 +35,20 @@ pub fn policer(words: &[&str]) -> Effect {
 }
 
 /// One way in which a packet can match a classifier.
-#[derive(Clone, Copy)]
-struct Term {
-    dscps: DscpSet,
-    pcps: Option<PrioritySet>,
-    /// False if it also depends on something other than these marks.
-    is_certain: bool,
-}
+type Term = Match<()>;
 
-impl Term {
-    const ANY: Self = Self { dscps: DscpSet::ALL, pcps: None, is_certain: true };
-
-    fn of(entry: &Entry) -> Self {
-        match entry.line.words()[1..] {
-            ["any"] => Self::ANY,
-            ["dscp", ref list @ ..] | ["ipv6", "dscp", ref list @ ..]
-                if let Some(dscps) = ranges::dscps(list) =>
-            {
-                Self { dscps, ..Self::ANY }
-            }
-            ["8021p" | "service-dot1p", ref list @ ..] if let Some(pcps) = ranges::priorities(list) => {
-                Self { pcps: Some(pcps), ..Self::ANY }
-            }
-            _ => Self { is_certain: false, ..Self::ANY },
+fn term_of(entry: &Entry) -> Term {
+    match entry.line.words()[1..] {
+        ["any"] => Term::ALL,
+        ["dscp", ref list @ ..] | ["ipv6", "dscp", ref list @ ..]
+            if let Some(dscps) = ranges::dscps(list) =>
+        {
+            Term::ALL.and(dscps, None)
         }
-    }
-
-    fn and(self, other: Self) -> Self {
-        Self {
-            dscps: DscpSet(self.dscps.0 & other.dscps.0),
-            pcps: self.pcps.zip(other.pcps).map(|(a, b)| a.intersection(b)).or(self.pcps).or(other.pcps),
-            is_certain: self.is_certain && other.is_certain,
+        ["8021p" | "service-dot1p", ref list @ ..] if let Some(pcps) = ranges::priorities(list) => {
+            Term::ALL.and(DscpSet::ALL, Some(pcps))
         }
-    }
-
-    fn matches(self, packet: Packet) -> bool {
-        self.dscps.contains(packet.dscp)
-            && self.pcps.is_none_or(|pcps| packet.pcp.is_some_and(|pcp| pcps.contains(pcp)))
+        _ => Term::doubtful(()),
     }
 }
 
@@ -130,16 +106,16 @@ impl Policies {
                 effects.push((Effect::SetDscp(dscp), remark));
             }
             for term in self.terms(classifier) {
-                let term =
-                    term.and(Term { dscps: DscpSet(!taken), pcps: None, is_certain: applied.is_for_all });
-                if term.is_certain && term.pcps.is_none() {
+                let scope = if applied.is_for_all { Term::ALL } else { Term::doubtful(()) };
+                let term = term.intersection(&scope).and(DscpSet(!taken), None);
+                if term.doubt.is_none() && term.pcps.is_none() {
                     taken |= term.dscps.0;
                 }
                 qos.actions.0.extend(effects.iter().map(|&(effect, entry)| Action {
                     effect,
-                    packets: PacketSet::matching(|packet| term.matches(packet)),
+                    packets: PacketSet::matching(|packet| term.contains(packet)),
                     is_egress,
-                    is_certain: term.is_certain,
+                    is_certain: term.doubt.is_none(),
                     origin: entry.origin().clone(),
                 }));
                 let class = (!is_egress).then(|| class(behaviour, term, notes)).flatten();
@@ -150,10 +126,10 @@ impl Policies {
     }
 
     fn terms(&self, classifier: &View) -> Vec<Term> {
-        let terms = classifier.under("if-match").map(Term::of);
+        let terms = classifier.under("if-match").map(term_of);
         let operator = classifier.head.as_ref().map_or("", |head| head.word(4));
         if operator == "and" || operator.is_empty() && self.matches_all {
-            Vec::from_iter(terms.reduce(Term::and))
+            Vec::from_iter(terms.reduce(|a, b| a.intersection(&b)))
         } else {
             terms.collect()
         }
@@ -167,7 +143,7 @@ fn class(behaviour: &View, term: Term, notes: &mut Notes) -> Option<Fact<u8>> {
         let remark = behaviour.get("remark 8021p").or(behaviour.get("remark dot1p"))?;
         return Some(notes.unread(remark.origin()));
     };
-    Some(match term.is_certain {
+    Some(match term.doubt.is_none() {
         true => remark.read(service_class(remark.first()), notes),
         false => Fact::unknown(
             notes.report(remark.origin(), "this gives a class by more than DSCP and VLAN priority"),
