@@ -29,10 +29,15 @@ pub fn read_text(path: &Path, most_mebibytes: u64) -> Result<String> {
     read_text_from(open(path)?, most_mebibytes)
 }
 
-pub fn read_text_from(input: impl Read, most_mebibytes: u64) -> Result<String> {
+pub fn read_bytes_from(input: impl Read, most_mebibytes: u64) -> Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), most_mebibytes << 20);
     input.take(limit + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= limit, "it is larger than the limit of {most_mebibytes} MiB");
+    Ok(bytes)
+}
+
+pub fn read_text_from(input: impl Read, most_mebibytes: u64) -> Result<String> {
+    let bytes = read_bytes_from(input, most_mebibytes)?;
     ensure!(!is_binary(&bytes), "it is not text");
     Ok(Document::new("", &bytes).text)
 }

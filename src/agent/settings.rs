@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use rocectl_analysis::plan::is_covered;
 use rocectl_analysis::port::activity::LOSS;
-use rocectl_host::Extras;
 use rocectl_model::counters::{Counter, Direction};
-use rocectl_model::host::{DcqcnParameter, Host, HostPort};
+use rocectl_model::host::{DcqcnParameter, HostPort};
 use rocectl_model::intent::Intent;
 use rocectl_model::plan::{Kind, Plan, Status};
-use rocectl_model::raw::Snapshot;
 use rocectl_model::units::Interval;
 use rocectl_model::{BitRate, Priority};
 use rocectl_predict::tune::Figure;
@@ -76,7 +74,7 @@ pub fn survey(scope: &Intent) -> Result<Vec<Nic>> {
     // What a killed search left must not pass for today's settings.
     session.settle(false)?;
     let (_, surveys) = session.surveys(&asking)?;
-    let host = this_host()?;
+    let host = live::this_host()?;
     let ports = host.ports();
     let nics = surveys.iter().filter(|survey| !survey.is_infiniband).map(|survey| {
         let port = ports.iter().find(|port| port.label() == survey.port.label());
@@ -126,7 +124,7 @@ fn restore(search: &str) -> Result<()> {
 
 pub fn totals(scope: &Intent) -> Result<Totals> {
     let mut totals = Totals::new();
-    for port in this_host()?.ports().iter().filter(|port| is_covered(scope, port)) {
+    for port in live::this_host()?.ports().iter().filter(|port| is_covered(scope, port)) {
         for (figure, counter) in counters(port) {
             if let Some(total) = port.total(counter) {
                 totals
@@ -153,10 +151,4 @@ fn counters(port: &HostPort<'_>) -> Vec<(Figure, Counter)> {
         counters.extend(frames.into_iter().map(|counter| (Figure::PauseFrames, counter)));
     }
     counters
-}
-
-fn this_host() -> Result<Host> {
-    let mut live = live::open(None)?;
-    let readings = vec![live.read_all(Extras::default())?];
-    Ok(rocectl_catalog::live::host(&Snapshot { host: live.name(), readings, outputs: Vec::new() }))
 }

@@ -7,12 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rocectl_analysis::plan::{Survey, survey};
 use rocectl_catalog::nics;
-use rocectl_host::Extras;
 use rocectl_host::apply::Kernel;
 use rocectl_model::intent::Intent;
 use rocectl_model::nic::NicProfile;
 use rocectl_model::plan::{Device, Key, Port, Setting, Unread, Write};
-use rocectl_model::raw::Snapshot;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::boot;
@@ -46,9 +44,7 @@ impl Machine {
 
 /// This host's name, and the ports that `intent` covers as they are now. There may be none.
 pub fn local_surveys(intent: &Intent, machine: &mut Machine) -> Result<(String, Vec<Survey>)> {
-    let mut live = live::open(None)?;
-    let readings = vec![live.read_all(Extras::default())?];
-    let host = rocectl_catalog::live::host(&Snapshot { host: live.name(), readings, outputs: Vec::new() });
+    let host = live::this_host()?;
     let mut surveys = survey(intent, &host);
     machine.firmware = Firmware::default();
     surveys.iter_mut().for_each(|survey| survey.refresh(intent, machine));

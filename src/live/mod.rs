@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rocectl_host::{DiscoveryError, Extras, LiveHost, Sysroot};
+use rocectl_model::host::Host;
 use rocectl_model::raw::{Failure, Reading, Snapshot};
 
 use crate::output;
@@ -74,6 +75,13 @@ pub fn open(sysroot: Option<&std::path::Path>) -> Result<LiveHost> {
         );
     }
     Ok(host)
+}
+
+/// This host's settings as they are now.
+pub fn this_host() -> Result<Host> {
+    let mut live = open(None)?;
+    let readings = vec![live.read_all(Extras::default())?];
+    Ok(rocectl_catalog::live::host(&Snapshot { host: live.name(), readings, outputs: Vec::new() }))
 }
 
 fn report_failed_probes(reading: &Reading) {

@@ -1,14 +1,14 @@
 use rocectl_analysis::diff::{Change, Diff};
 use rocectl_model::text::{and_list, count, printable};
 
-use super::subjects;
+use super::{grouped, subjects};
 use crate::output::{BOLD, DIM, GREEN, RED, styled};
 
 /// Unless all are asked for, text shows this many settings that only one side has.
 const MOST_ONE_SIDED: usize = 40;
 
 pub fn diff(diff: &Diff, names: [&str; 2], show_all: bool) -> String {
-    let mut text = grouped(diff.changes.iter(), |change| {
+    let mut text = by_subjects(diff.changes.iter(), |change| {
         let [before, after] =
             [&change.before, &change.after].map(|value| value.as_deref().unwrap_or_default());
         format!("{}: {} -> {}", printable(&change.setting), styled(RED, before), styled(GREEN, after))
@@ -21,7 +21,7 @@ pub fn diff(diff: &Diff, names: [&str; 2], show_all: bool) -> String {
         }
         let shown = if show_all { only.len() } else { only.len().min(MOST_ONE_SIDED) };
         text += &format!("{}\n", styled(BOLD, format!("== Seen only in {name}")));
-        text += &grouped(only[..shown].iter().copied(), |change| {
+        text += &by_subjects(only[..shown].iter().copied(), |change| {
             printable(&format!("{}: {}", change.setting, value(change).unwrap_or_default())).into_owned()
         });
         if shown < only.len() {
@@ -44,15 +44,9 @@ pub fn diff(diff: &Diff, names: [&str; 2], show_all: bool) -> String {
 }
 
 /// Changes with the same subjects share a heading.
-fn grouped<'a>(changes: impl Iterator<Item = &'a Change>, line: impl Fn(&Change) -> String) -> String {
-    let mut groups: Vec<String> = Vec::new();
-    let mut place_of = std::collections::HashMap::new();
-    for change in changes {
-        let place = *place_of.entry(&change.subjects).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(styled(BOLD, subjects::fold(&change.subjects)) + "\n");
-        }
-        groups[place] += &format!("  {}\n", line(change));
-    }
-    groups.into_iter().map(|group| group + "\n").collect()
+fn by_subjects<'a>(changes: impl Iterator<Item = &'a Change>, line: impl Fn(&Change) -> String) -> String {
+    let groups = grouped(changes.map(|change| (&change.subjects, format!("  {}\n", line(change)))));
+    let spelt =
+        groups.into_iter().map(|(about, lines)| styled(BOLD, subjects::fold(about)) + "\n" + &lines.concat());
+    spelt.map(|group| group + "\n").collect()
 }

@@ -28,6 +28,9 @@ pub mod twin;
 pub mod unread;
 pub mod verify;
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use rocectl_model::text::printable;
 
 use crate::output;
@@ -41,4 +44,18 @@ pub fn paragraph(first: &str, text: &str) -> String {
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     format!("{first}{}\n", textwrap::fill(&printable(text), options).trim_start())
+}
+
+/// The items of each key, with the keys in the order in which they first appear.
+fn grouped<K: Clone + Eq + Hash, T>(items: impl Iterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    let mut index_of = HashMap::new();
+    for (key, item) in items {
+        let index = *index_of.entry(key.clone()).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push((key, Vec::new()));
+        }
+        groups[index].1.push(item);
+    }
+    groups
 }

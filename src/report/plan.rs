@@ -1,15 +1,14 @@
 //! Plans and rollouts as text.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::Hash;
+use std::collections::BTreeMap;
 
 use rocectl_analysis::change_order::{Devices, Order};
 use rocectl_model::Subject;
 use rocectl_model::plan::{Change, Impact, Plan, PortPlan};
 use rocectl_model::text::{and_list, count, join, printable};
 
-use super::paragraph;
 use super::subjects::{fold, fold_names};
+use super::{grouped, paragraph};
 use crate::change::fleet_plan::{Planned, SwitchPlan};
 use crate::change::rollout::RolledOut;
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, styled};
@@ -65,20 +64,6 @@ fn host_summary(plans: &[Plan]) -> String {
         words += &format!(" `apply` needs {}.", and_list(flags.iter().map(|(_, flag)| flag)));
     }
     words
-}
-
-/// The items of each key, with the keys in the order in which they first appear.
-fn grouped<K: Clone + Eq + Hash, T>(items: impl Iterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
-    let mut index_of = HashMap::new();
-    for (key, item) in items {
-        let index = *index_of.entry(key.clone()).or_insert(groups.len());
-        if index == groups.len() {
-            groups.push((key, Vec::new()));
-        }
-        groups[index].1.push(item);
-    }
-    groups
 }
 
 pub fn changes(plan: &Plan) -> String {

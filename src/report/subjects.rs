@@ -1,9 +1,9 @@
 //! Folds a long list of subjects into a line that people can read.
 
-use std::collections::BTreeMap;
-
 use rocectl_model::Subject;
 use rocectl_model::text::{count, join};
+
+use super::grouped;
 
 const MOST_GROUPS: usize = 4;
 const MOST_NAMES: usize = 6;
@@ -15,18 +15,10 @@ pub fn fold(subjects: &[Subject]) -> String {
         return join(subjects, ", ");
     }
     // Devices with the same ports share a group.
-    let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-    let mut group_of = BTreeMap::new();
-    for on_device in subjects.chunk_by(|a, b| a.device == b.device) {
-        let ports = fold_names(
-            on_device.iter().filter_map(|subject| subject.port.as_deref().or(subject.rdma_device.as_deref())),
-        );
-        let index = *group_of.entry(ports.clone()).or_insert(groups.len());
-        if index == groups.len() {
-            groups.push((ports, Vec::new()));
-        }
-        groups[index].1.push(&on_device[0].device);
-    }
+    let groups = grouped(subjects.chunk_by(|a, b| a.device == b.device).map(|on_device| {
+        let ports = on_device.iter().filter_map(|it| it.port.as_deref().or(it.rdma_device.as_deref()));
+        (fold_names(ports), on_device[0].device.as_str())
+    }));
     let spell = |(ports, devices): &(String, Vec<&str>)| {
         format!("{} {ports}", fold_names(devices.iter().copied())).trim().to_owned()
     };
@@ -44,17 +36,11 @@ pub fn fold_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 /// Folds on the number that is `place` numbers from the end of each name.
 fn fold_on(names: &[&str], place: usize) -> Vec<String> {
-    let mut families: Vec<((&str, &str), Vec<&str>)> = Vec::new();
-    let mut family_of = BTreeMap::new();
-    for name in names {
+    let families = grouped(names.iter().map(|&name| {
         let (before, digits, after) = split_at_number(name, place).unwrap_or((name, "", ""));
-        let index = *family_of.entry((before, digits.is_empty(), after)).or_insert(families.len());
-        if index == families.len() {
-            families.push(((before, after), Vec::new()));
-        }
-        families[index].1.push(digits);
-    }
-    let spell = |((before, after), mut numbers): ((&str, &str), Vec<&str>)| {
+        ((before, digits.is_empty(), after), digits)
+    }));
+    let spell = |((before, _, after), mut numbers): ((&str, bool, &str), Vec<&str>)| {
         numbers.dedup();
         if let [only] = numbers[..] {
             return format!("{before}{only}{after}");

@@ -1,6 +1,5 @@
 //! The programs that can be sent to hosts: this one, and builds for other architectures.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::operand;
 
-const LARGEST_BINARY: u64 = 1 << 30;
+const MOST_MEBIBYTES: u64 = 1024;
 /// ELF's `e_machine` of 64-bit little-endian programs, and what `uname -m` prints where they run.
 const MACHINES: [(u16, &str); 4] = [(62, "x86_64"), (183, "aarch64"), (21, "ppc64le"), (243, "riscv64")];
 
@@ -45,9 +44,7 @@ pub(super) fn load(others: &[PathBuf], is_installed: bool) -> Result<Vec<Binary>
 }
 
 fn read(path: &Path) -> Result<Binary> {
-    let mut bytes = Vec::new();
-    operand::open(path)?.take(LARGEST_BINARY + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= LARGEST_BINARY, "it is larger than 1 GiB");
+    let bytes = operand::read_bytes_from(operand::open(path)?, MOST_MEBIBYTES)?;
     let is_for = |number: u16| {
         bytes.starts_with(b"\x7fELF\x02\x01") && bytes.get(18..20) == Some(&number.to_le_bytes()[..])
     };

@@ -5,12 +5,13 @@ use std::io::Read;
 use std::net::IpAddr;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rocectl_intake::text::Document;
 
 use super::host::{self, Host, List};
+use crate::operand;
 
-const LARGEST_FILE: u64 = 32 << 20;
+const MOST_MEBIBYTES: u64 = 32;
 const MOST_TITLE_LINES: usize = 10;
 const HEADINGS: [&str; 8] =
     ["host", "hosts", "hostname", "hostnames", "host name", "name", "node", "nodelist"];
@@ -18,9 +19,7 @@ const HEADINGS: [&str; 8] =
 const SPREADSHEET_ERRORS: [&str; 5] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"];
 
 pub fn read(file: impl Read, hosts: &mut List) -> Result<()> {
-    let mut bytes = Vec::new();
-    file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 32 MiB");
+    let bytes = operand::read_bytes_from(file, MOST_MEBIBYTES)?;
     parse(&Document::new("", &bytes).text, hosts)
 }
 

@@ -1,5 +1,6 @@
 //! Lays a frame out for a terminal of any size.
 
+use rocectl_intake::names::short_host_name;
 use rocectl_model::text::{count, natural_order, printable};
 use rocectl_model::{Finding, Severity};
 
@@ -156,7 +157,7 @@ fn title(frame: Option<&Frame>, state: &str) -> String {
         (0, warnings) => styled(YELLOW, count(warnings, "warning")),
         (errors, _) => styled(RED, count(errors, "error")),
     };
-    let host = frame.device.split('.').next().unwrap_or_default();
+    let host = short_host_name(&frame.device);
     let time = frame.time.get(..19).unwrap_or_default().replace('T', " ");
     format!(
         "{}  {tally}  {}  {time} UTC  {}",
