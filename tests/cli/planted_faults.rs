@@ -1,22 +1,11 @@
 //! Generated fabrics: a healthy one gives no finding, and a planted fault gives its own alone, in its place.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rocectl_analysis::engine::{Options, ReportVerdict, check};
 use rocectl_model::Severity;
 
 use crate::generated::{Design, Fault, Planted, Shape};
-
-fn seeded(cases: u32) -> ProptestConfig {
-    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(4791),
-        max_shrink_iters: 0,
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
+use crate::support::seeded;
 
 proptest! {
     #![proptest_config(seeded(12))]

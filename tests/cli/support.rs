@@ -3,6 +3,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -189,4 +190,16 @@ pub fn assert_generated(path: &str, content: &str) {
     }
     let is_current = fs::read_to_string(file).is_ok_and(|stored| stored == content);
     assert!(is_current, "{path} is stale; run `ROCECTL_REGENERATE=1 cargo test --test cli`");
+}
+
+/// The same cases in every run. `PROPTEST_CASES` asks for more.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(4791),
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rocectl_analysis::engine::{Options, ReportVerdict, check};
 use rocectl_model::headroom::{DelayModel, Link};
 use rocectl_model::{BitRate, Bytes, Severity};
@@ -11,7 +10,7 @@ use rocectl_sim::scenario::{Workload, WorkloadKind};
 use rocectl_sim::{Scenario, Simulation, Summary};
 
 use crate::generated::{Design, Fault, NIC, Peer, Shape};
-use crate::support::rocectl;
+use crate::support::{rocectl, seeded};
 
 /// With the IEEE model's headroom on every port.
 fn healthy(shape: &Shape) -> Design {
@@ -67,18 +66,8 @@ fn plant_at_first_host(shape: &Shape, fault: Fault) -> Design {
     design
 }
 
-fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(4791),
-        max_shrink_iters: 0,
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
-
 proptest! {
-    #![proptest_config(config(4))]
+    #![proptest_config(seeded(4))]
 
     #[test]
     fn a_fabric_that_passes_loses_nothing_under_incast(shape in Shape::any(), is_blind: bool) {

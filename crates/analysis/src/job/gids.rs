@@ -107,6 +107,11 @@ pub fn common_best<'p, 'a: 'p>(ports: impl Iterator<Item = &'p HostPort<'a>>) ->
     indices.next().filter(|&first| indices.all(|index| index == first))
 }
 
+/// Whether the GID table of any of its ports was seen.
+pub fn has_table(host: &Host) -> bool {
+    host.devices.rdma_ports.values().any(|port| !port.gids.is_empty())
+}
+
 /// Whether its NCCL is one that takes index 0 unless it is told otherwise.
 pub fn has_old_nccl(host: &Host) -> bool {
     host.job.version(Library::Nccl).is_some_and(|(version, _)| version < NCCL_CHOOSES)
@@ -129,8 +134,7 @@ pub fn advise_for_logs(fault: Fault, host: &Host) -> Fault {
 pub fn advise(fault: Fault, host: &Host, library: Library, common: Option<u32>) -> Fault {
     let variable = library.gid_variable();
     let is_old_nccl = library == Library::Nccl && has_old_nccl(host);
-    let has_table = host.devices.rdma_ports.values().any(|port| !port.gids.is_empty());
-    let by_hand = |fault: Fault, advice: String| match has_table {
+    let by_hand = |fault: Fault, advice: String| match has_table(host) {
         true => fault.advise(format!("{advice}.")),
         false => fault.advise(format!("{advice}. This lists them:")).inspect("show_gids"),
     };

@@ -1,7 +1,6 @@
 //! The job's failures in order, and which of them only follow from another.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexMap;
 use rocectl_model::job::{FailureKind, Symptom};
 use rocectl_model::{Subject, Time};
 
@@ -98,15 +97,11 @@ impl<'a> Timeline<'a> {
             let time = logged.wall_time().filter(|_| goes_by_clock).unwrap_or(i64::MAX);
             (time, logged.origin.source(), logged.origin.line())
         });
-        let (mut places, mut symptoms) = (BTreeMap::new(), Vec::<Reports<'a>>::new());
+        let mut by_symptom: IndexMap<&str, Vec<Logged<'a>>> = IndexMap::new();
         for logged in all {
-            let place = *places.entry(logged.failure.symptom.id()).or_insert(symptoms.len());
-            match symptoms.get_mut(place) {
-                Some(reports) => reports.0.push(logged),
-                None => symptoms.push(Reports(vec![logged])),
-            }
+            by_symptom.entry(logged.failure.symptom.id()).or_default().push(logged);
         }
-        Self(symptoms)
+        Self(by_symptom.into_values().map(Reports).collect())
     }
 
     pub fn place(&self, reports: &Reports<'a>) -> Place<'_, 'a> {

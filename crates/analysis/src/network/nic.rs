@@ -25,6 +25,12 @@ pub struct Nic<'a> {
 }
 
 impl<'a> Nic<'a> {
+    /// Without the board's id, which `ethtool -i` adds to it.
+    pub fn firmware(&self) -> Option<(&str, &Origin)> {
+        let version = self.port.rdma.firmware_version.or(&self.port.netdev.firmware_version).known()?;
+        Some((version.split_whitespace().next()?, &version.origin))
+    }
+
     pub(super) fn new(port: &HostPort<'a>, topology: &Topology<'a>, context: &Context<'_>) -> Self {
         let end = topology.host_end(port);
         let packet = |marking: &Marking| {

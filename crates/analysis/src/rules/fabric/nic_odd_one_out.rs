@@ -68,16 +68,7 @@ fn compare(peers: &Peers<'_, Nic<'_>>, recorder: &mut Recorder) {
     peers.compare(recorder, "speed", |nic| nic.port.speed());
     peers.compare(recorder, "MTU", |nic| &nic.port.netdev.mtu);
     peers.compare(recorder, "driver version", |nic| &nic.port.netdev.driver_version);
-    // `ethtool -i` adds the board's id to the version.
-    peers.compare_by(
-        recorder,
-        "firmware",
-        |nic| {
-            let version = nic.port.rdma.firmware_version.or(&nic.port.netdev.firmware_version).known()?;
-            Some((version.split_whitespace().next()?, &version.origin))
-        },
-        ToString::to_string,
-    );
+    peers.compare_by(recorder, "firmware", |nic| nic.firmware(), ToString::to_string);
     for (name, flag) in [
         ("adaptive routing", FirmwareFlag::OutOfOrder),
         ("another congestion control", FirmwareFlag::OtherControl),

@@ -45,7 +45,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     };
     for members in grouped(nics.iter().copied(), kind).into_values() {
         let newer = |a: &&str, b: &&str| natural_order(a, b);
-        compare(&members, firmware, newer, recorder, |own, usual| {
+        compare(&members, Nic::firmware, newer, recorder, |own, usual| {
             cause!(
                 "The hosts are split between firmware versions: these have {own}, and others {usual}.",
                 own,
@@ -70,11 +70,6 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
 /// `ethtool -i` gives it in brackets after the version.
 fn board(nic: &Nic<'_>) -> Option<String> {
     Some(nic.port.netdev.firmware_version.value()?.split_once('(')?.1.to_owned())
-}
-
-fn firmware<'n>(nic: &'n Nic<'_>) -> Option<(&'n str, &'n Origin)> {
-    let version = nic.port.rdma.firmware_version.or(&nic.port.netdev.firmware_version).known()?;
-    Some((version.split_whitespace().next()?, &version.origin))
 }
 
 fn pfc<'n>(nic: &'n Nic<'_>) -> Option<(PrioritySet, &'n Origin)> {

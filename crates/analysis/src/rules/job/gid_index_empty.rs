@@ -92,9 +92,11 @@ fn from_logs_alone(context: &Context<'_>, recorder: &mut Recorder) {
             let connection = &failure.connection;
             let is_known =
                 host.devices.rdma_ports.keys().any(|name| Some(&name.device) == connection.device.as_ref());
-            let has_table = host.devices.rdma_ports.values().any(|port| !port.gids.is_empty());
             let is_refused = matches!(failure.symptom.kind, FailureKind::Refused | FailureKind::Unconnected);
-            !is_known && !has_table && is_refused && connection.local.is_some_and(|gid| gid.is_empty())
+            !is_known
+                && !gids::has_table(host)
+                && is_refused
+                && connection.local.is_some_and(|gid| gid.is_empty())
         };
         if host.job.failures().any(|(failure, _)| is_unplaced(failure)) {
             let pinned =

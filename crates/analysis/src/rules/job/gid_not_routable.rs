@@ -112,10 +112,9 @@ fn router<'a>(port: &HostPort<'a>, same_rail: &[IpAddr]) -> Option<(IpAddr, &'a 
 }
 
 fn from_log_alone(host: &Host, failures: &Failures<'_>) -> Option<Fault> {
-    let has_table = host.devices.rdma_ports.values().any(|port| !port.gids.is_empty());
     let is_infiniband = || host.ports().iter().any(HostPort::is_infiniband);
     let is_link_local = |gid: Gid| gid.is_link_local() && !gid.is_empty();
-    let failure = failures.near(host).filter(|_| !has_table && !is_infiniband())?;
+    let failure = failures.near(host).filter(|_| !gids::has_table(host) && !is_infiniband())?;
     let failed = &failure.failure.connection.device;
     let (_, origin) = host.job.connections().find(|(connection, _)| {
         let is_other_device = failed.as_ref().zip(connection.device.as_ref()).is_some_and(|(a, b)| a != b);
