@@ -134,7 +134,7 @@ fn with_causes(mut fault: Fault, clues: &Clues<'_, '_>, causes: &[Candidate]) ->
             .quote(candidate.needs.iter().chain(&candidate.likelier).filter_map(|clue| clues.line_of(clue)));
     }
     fault = match &open[..] {
-        [] => return fault.advise("Run the job again under `rocectl snapshot -- COMMAND` at both ends, and check the snapshots with the new log."),
+        [] => return fault.advise("Run the job again under `rocectl snapshot -o HOST.tar.gz -- COMMAND` at both ends, and check the snapshots with the new log."),
         [only] => fault.detail(clues.fill(&only.is)),
         _ => fault.detail(likeliest_first(open.iter().map(|candidate| clues.fill(&candidate.is)))),
     };

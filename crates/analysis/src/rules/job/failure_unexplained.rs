@@ -36,8 +36,10 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let severity = if telling.symptom().is_of_rdma { Severity::Error } else { Severity::Warning };
     let fault = diagnosis::explain(context, &timeline, telling, severity);
     recorder.record_with(|| telling.subjects(), fault.quote([first.first().origin]).into());
-    let question =
-        Undecided::new("the cause of the job's failure was not seen", "rocectl snapshot -- COMMAND");
+    let question = Undecided::new(
+        "the cause of the job's failure was not seen",
+        "rocectl snapshot -o HOST.tar.gz -- COMMAND",
+    );
     recorder.record_with(|| telling.subjects(), Err(question));
 }
 
