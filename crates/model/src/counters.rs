@@ -91,6 +91,15 @@ pub enum Counter {
     /// A message arrived with no receive posted: the application's fault.
     NoReceivePosted,
     RnrNaks,
+    /// Requests that ended with an error or a flush: the requester's are `Tx`, and the responder's `Rx`.
+    CompletionErrors(Direction),
+    FlushedCompletions(Direction),
+    /// Requests that named memory to which they had no right.
+    AccessErrors(Direction),
+    /// Requests that a peer called invalid.
+    InvalidRequests,
+    /// Messages that did not fit the receive that was posted.
+    LengthErrors,
     /// Sent from a switch's egress queue.
     QueuePackets(u8),
     QueueBytes(u8),

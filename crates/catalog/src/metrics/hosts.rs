@@ -195,7 +195,10 @@ fn assume_driver(host: &mut Host, netdev: &str, series: &Series) {
 
 /// Two exporters read a counter at different moments, and mixing them would show resets. The one that reaches furthest is used.
 fn add_one_metric(counters: &mut Counters, counter: Counter, mut rivals: Vec<Sourced>) {
-    let reach = |it: &&Sourced| (it.series.is_dated(), it.series.last(), Reverse(it.series.first()));
+    // Of two that reach as far, one may be a counter that the driver never raises.
+    let reach = |it: &&Sourced| {
+        (it.series.is_dated(), it.series.last(), Reverse(it.series.first()), it.series.latest > 0.0)
+    };
     let Some(name) = rivals.iter().max_by_key(reach).map(|best| best.series.name().to_owned()) else {
         return;
     };

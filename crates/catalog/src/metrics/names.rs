@@ -67,6 +67,8 @@ const OF_NODE_EXPORTER: &[CounterName] = &[
     Plain("port_packets_received_total", RdmaPackets(Rx)),
     Plain("port_packets_transmitted_total", RdmaPackets(Tx)),
     Plain("port_errors_received_total", ReceiveErrors),
+    Plain("port_discards_received_total", RdmaDiscards(Rx)),
+    Plain("port_discards_transmitted_total", RdmaDiscards(Tx)),
     Plain("symbol_error_total", SymbolErrors),
     Plain("link_downed_total", LinkDowns),
     Plain("duplicate_requests_packets_total", Duplicates),
@@ -83,6 +85,14 @@ const OF_NODE_EXPORTER: &[CounterName] = &[
     Plain("rp_cnp_packets_handled_total", CnpHandled),
     Plain("rp_cnp_ignored_packets_received_total", CnpIgnored),
     Plain("rx_icrc_encapsulated_errors_total", IcrcErrors),
+    Plain("req_cqes_errors_total", CompletionErrors(Tx)),
+    Plain("resp_cqes_errors_total", CompletionErrors(Rx)),
+    Plain("req_cqes_flush_errors_total", FlushedCompletions(Tx)),
+    Plain("resp_cqes_flush_errors_total", FlushedCompletions(Rx)),
+    Plain("req_remote_access_errors_total", AccessErrors(Tx)),
+    Plain("resp_remote_access_errors_total", AccessErrors(Rx)),
+    Plain("req_remote_invalid_request_errors_total", InvalidRequests),
+    Plain("resp_local_length_errors_total", LengthErrors),
 ];
 
 /// What rdma_exporter reads through ethtool, after `rdma_`. Times are in microseconds.
@@ -112,6 +122,8 @@ const OF_RDMA_EXPORTERS_PORTS: &[CounterName] = &[
     Plain("port_rcv_packets_total", RdmaPackets(Rx)),
     Plain("port_xmit_packets_total", RdmaPackets(Tx)),
     Plain("port_rcv_errors_total", ReceiveErrors),
+    Plain("port_rcv_discards_total", RdmaDiscards(Rx)),
+    Plain("port_xmit_discards_total", RdmaDiscards(Tx)),
     Plain("symbol_error_total", SymbolErrors),
     Plain("link_downed_total", LinkDowns),
 ];

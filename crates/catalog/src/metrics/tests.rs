@@ -56,6 +56,22 @@ fn each_exporters_names_give_the_port_and_the_start() {
 }
 
 #[test]
+fn discards_and_failed_requests_are_findings() {
+    for (name, rule) in [
+        ("node_infiniband_port_discards_received_total", "nic-discards"),
+        ("node_infiniband_port_discards_transmitted_total", "nic-discards"),
+        ("rdma_port_xmit_discards_total", "nic-discards"),
+        ("node_infiniband_req_cqes_errors_total", "requests-failed"),
+        ("node_infiniband_resp_local_length_errors_total", "requests-failed"),
+        ("rdma_resp_cqe_error_total", "requests-failed"),
+    ] {
+        let labels = format!(r#""__name__":"{name}","device":"mlx5_0","port":"1""#);
+        let report = check(&answer(&[series(&labels, "a", rising_from(161))]));
+        assert_eq!(report.findings[0].rule, rule, "{name}");
+    }
+}
+
+#[test]
 fn stray_errors_over_hours_are_a_limit_and_no_finding() {
     let [stray, steady] =
         [20, 4].map(|minutes| check(&answer(&[series(CRC, "a", |minute| Some(minute / minutes))])));

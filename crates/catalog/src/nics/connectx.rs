@@ -1,6 +1,7 @@
 //! NVIDIA ConnectX-4 and later, and BlueField: mlx5, as Linux has it and as MLNX_OFED and DOCA do.
 
 use rocectl_model::counters::Counter::*;
+use rocectl_model::counters::Direction::{Rx, Tx};
 use rocectl_model::headroom::Mlx5;
 use rocectl_model::host::{DcbxOwner, Dcqcn, DcqcnParameter, HostPort, Trust};
 use rocectl_model::nic::CounterName::*;
@@ -63,6 +64,14 @@ pub static PROFILE: NicProfile = NicProfile {
         Plain("out_of_buffer", NoReceivePosted),
         Plain("rnr_nak_retry_err", RnrNaks),
         Plain("rx_icrc_encapsulated", IcrcErrors),
+        Plain("req_cqe_error", CompletionErrors(Tx)),
+        Plain("resp_cqe_error", CompletionErrors(Rx)),
+        Plain("req_cqe_flush_error", FlushedCompletions(Tx)),
+        Plain("resp_cqe_flush_error", FlushedCompletions(Rx)),
+        Plain("req_remote_access_errors", AccessErrors(Tx)),
+        Plain("resp_remote_access_errors", AccessErrors(Rx)),
+        Plain("req_remote_invalid_request", InvalidRequests),
+        Plain("resp_local_length_error", LengthErrors),
     ],
     netdev_folders: &["ecn/roce_rp", "ecn/roce_rp/enable", "ecn/roce_np", "ecn/roce_np/enable"],
     function_folders: &[INBOX_FOLDER],

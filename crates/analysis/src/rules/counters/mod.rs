@@ -12,6 +12,7 @@ mod no_congestion;
 mod paused_by_fabric;
 mod pfc_without_ecn;
 mod receiver_not_ready;
+mod requests_failed;
 mod throughput_sawtooth;
 mod unexpected_priority;
 
@@ -71,6 +72,7 @@ pub(super) const RULES: &[&Rule] = &[
     &loss_without_flow_control::RULE,
     &loss_despite_ecn::RULE,
     &receiver_not_ready::RULE,
+    &requests_failed::RULE,
     &throughput_sawtooth::RULE,
     &congestion_controlled::RULE,
     &no_congestion::RULE,
