@@ -13,6 +13,7 @@ pub mod switches;
 pub mod terms;
 
 mod benchmarks;
+mod cells;
 mod collector;
 mod join;
 mod tools;

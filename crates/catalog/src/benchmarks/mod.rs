@@ -9,6 +9,7 @@ mod nccl_tests;
 mod osu;
 mod perftest;
 mod rccl_tests;
+mod table;
 pub(crate) mod ticket;
 mod ucx;
 
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use regex::{Captures, Regex};
 use rocectl_intake::transcript::{Block, Invocation, prefix};
 use rocectl_model::benchmark::{Benchmark, Point, Tool};
+use rocectl_model::fabric::{Unread, UnreadKind};
 use rocectl_model::host::{Host, UNNAMED};
 use rocectl_model::{Known, Origin};
 
@@ -30,6 +32,7 @@ use crate::logs::{self, HostKey};
 const REACH: u32 = 24;
 /// A test that runs until it is stopped prints rows without end. The later ones replace the last.
 const MOST_POINTS: usize = 1024;
+const DAMAGED: &str = "a benchmark's result lacks a figure here, or has one that is no plain number";
 
 pub(crate) struct Reader {
     /// The lines that start its output, or that may stand alone, have one of these.
@@ -59,6 +62,8 @@ pub(crate) struct BenchmarkReader {
     states: BTreeMap<(usize, String), State>,
     /// The last line that each reader is offered.
     open_until: [u32; READERS.len()],
+    /// The first row that could not be read.
+    damaged: Option<Origin>,
 }
 
 struct Run {
@@ -79,6 +84,8 @@ struct State {
     /// The program of fabtests that a line named since the last table.
     fabtest: Option<String>,
     mooncake: mooncake::State,
+    /// The last heading of a CSV file.
+    table: Option<table::Table>,
 }
 
 impl BenchmarkReader {
@@ -99,13 +106,18 @@ impl BenchmarkReader {
             let host = if reader.is_per_host { key.1.clone() } else { String::new() };
             let state = self.states.entry((index, host)).or_default();
             let text = prefix::strip_decoration(line).1;
-            let mut cursor = Cursor { runs: &mut self.runs, state, key, source, number, text, block };
+            let (runs, damaged) = (&mut self.runs, &mut self.damaged);
+            let mut cursor = Cursor { runs, damaged, state, key, source, number, text, block };
             if (reader.read)(&mut cursor).is_some() {
                 self.open_until[index] = number.saturating_add(REACH);
                 return true;
             }
         }
         false
+    }
+
+    pub fn unread(&self) -> Option<Unread> {
+        Some(Unread::new(UnreadKind::File, "", self.damaged.clone()?, DAMAGED))
     }
 
     pub fn finish(self) -> impl Iterator<Item = (HostKey, Benchmark)> {
@@ -129,6 +141,7 @@ pub(crate) fn gather(hosts: &mut Vec<Host>) -> Vec<Benchmark> {
 /// One line, and the run that it may belong to.
 struct Cursor<'a> {
     runs: &'a mut Vec<Run>,
+    damaged: &'a mut Option<Origin>,
     state: &'a mut State,
     key: HostKey,
     source: &'a Arc<str>,
@@ -148,6 +161,20 @@ impl<'a> Cursor<'a> {
             )
         };
         pattern.captures(self.text.trim()).or_else(behind_prefix).or_else(behind_mark)
+    }
+
+    /// The line without a launcher's prefix or a comment's mark.
+    fn bare_text(&self) -> &'a str {
+        let text = prefix::split_host_prefix(self.text).map_or(self.text, |(_, text)| text);
+        let text = text.trim_start_matches(' ');
+        ["# ", "// "].into_iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text)
+    }
+
+    /// Takes a row that could not be read, and has it reported.
+    fn reject(&mut self) -> Option<()> {
+        let origin = self.origin().with_text("");
+        self.damaged.get_or_insert(origin);
+        Some(())
     }
 
     fn origin(&self) -> Origin {
@@ -198,9 +225,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// A figure that a benchmark can print: finite, and not negative.
 fn figure(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|figure: &f64| (0.0..1e18).contains(figure))
+    text.parse().ok().filter(is_figure)
+}
+
+/// Whether a benchmark can print this: it is finite, and not negative.
+fn is_figure(number: &f64) -> bool {
+    (0.0..1e18).contains(number)
 }
 
 /// The Gb/s in one of a unit such as `MiB` or `Gb` a second.

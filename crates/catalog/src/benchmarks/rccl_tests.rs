@@ -1,43 +1,57 @@
 //! The files that rccl-tests writes: CSV, or JSON with a record for each row. The layouts are those of `Reporter`
 //! in its `src/common.cu`, and of the records that AMD's cluster validation suite reads.
 
-use rocectl_intake::{LazyRegex, lazy_regex};
-
 use super::nccl_tests::{TOOL, traffic};
-use super::{Cursor, Reader, figure};
+use super::table::{Row, Table};
+use super::{Cursor, Reader};
 
-pub(super) const READER: Reader =
-    Reader { words: &["algbw, busbw", "algbw,busbw"], is_per_host: false, read };
-
-static HEADING: LazyRegex = lazy_regex!(r"collective, ?.*inplace, ?time, ?algbw, ?busbw, ?#wrong$");
-/// The heading has no column for the number of hosts, so a row is read from its ends.
-static ROW: LazyRegex = lazy_regex!(
-    r#"^(?:[0-9]+, ?)?"?([A-Za-z]+)"?, ?(?:([0-9]+), ?[0-9]+, ?([0-9]+), ?)?([0-9]+), ?([0-9]+), ?"?[a-z][a-z0-9_]*"?, ?"?[a-z]*"?,"#,
-    r#" ?[01], ?[0-9.e+-]+, ?[0-9.e+-]+, ?([0-9.e+-]+), ?"?([0-9]+|N/A)"?$"#,
-);
+pub(super) const READER: Reader = Reader { words: &["algbw"], is_per_host: false, read };
 
 fn read(line: &mut Cursor<'_>) -> Option<()> {
-    if line.find(&HEADING).is_some() {
-        line.state.run = None;
+    if let Some(table) = Table::headed_by(line, &["size", "inplace", "algbw"]) {
+        (line.state.run, line.state.table) = (None, Some(table));
         return Some(());
     }
-    let row = line.find(&ROW)?;
-    let number = |group: usize| row.get(group).and_then(|cell| cell.as_str().parse::<usize>().ok());
-    let test = test_name(&row[1]);
-    if line.result().is_none_or(|result| result.test != test) {
-        let result = line.start(&TOOL, &test);
-        describe(result, number(2).unwrap_or(1), number(3).unwrap_or(1).saturating_mul(number(4)?));
+    let mut row = line.state.table.as_ref()?.row(line)?;
+    // With MPI, the rows have the number of hosts and the heading does not.
+    let columns = &mut row.table.columns;
+    if let Some(ranks) = columns.iter().position(|column| column == "ranks")
+        && row.cells.len() > columns.len()
+    {
+        columns.insert(ranks, "nodes".to_owned());
     }
-    let origin = number(7).filter(|&wrong| wrong > 0).map(|_| line.origin());
-    let result = line.result()?;
+    read_row(line, &row).or_else(|| line.reject())
+}
+
+fn read_row(line: &mut Cursor<'_>, row: &Row) -> Option<()> {
+    let test = test_name(row.text("collective")?)?;
+    // A row that lacks a cell has a number here.
+    row.text("type").is_none_or(|name| name.starts_with(char::is_alphabetic)).then_some(())?;
+    let count = |name: &str| row.figure(name).map(|count| count as usize);
+    if line.result().is_none_or(|result| result.test != test) {
+        let (hosts, gpus) = match count("gpus") {
+            Some(gpus) => (1, gpus),
+            None => {
+                let per_host = count("rankspernode")?;
+                (count("ranks")?.checked_div(per_host)?, per_host.saturating_mul(count("gpusperrank")?))
+            }
+        };
+        describe(line.start(&TOOL, &test), hosts, gpus);
+    }
+    let wrong = if row.text("wrong") == Some("N/A") { Some(0) } else { count("wrong") };
+    let origin = (wrong > Some(0)).then(|| line.origin());
+    let result = line.begin()?;
     result.wrong_values = result.wrong_values.take().or(origin);
-    line.add_point(row[5].parse().ok(), figure(&row[6])? * 8.0)
+    line.add_point(Some(row.figure("size")? as u64), row.figure("busbw")? * 8.0)?;
+    wrong.map(drop)
 }
 
 /// `AllReduce` is what `all_reduce_perf` writes.
-pub(super) fn test_name(collective: &str) -> String {
-    let name = collective.to_lowercase().replace("allr", "all_r").replace("allg", "all_g");
-    format!("{}_perf", name.replace("reduces", "reduce_s"))
+pub(super) fn test_name(collective: &str) -> Option<String> {
+    let name = collective.trim().to_lowercase();
+    let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let name = name.replace("allr", "all_r").replace("allg", "all_g").replace("reduces", "reduce_s");
+    is_name.then(|| format!("{name}_perf"))
 }
 
 /// Its files count the hosts and do not name them.

@@ -98,6 +98,45 @@ fn json_and_csv_give_the_same_rates_as_tables() {
     }
 }
 
+const RCCL_CSV: &str = include_str!("samples/rccl_tests.txt");
+const RECORD: &str = r#"{"name":"AllReduce", "nodes":2, "size":1073741824, "busBw":48.1, "wrong":"3"}"#;
+
+#[test]
+fn results_may_have_been_through_a_spreadsheet_or_a_script() {
+    for text in [
+        RCCL_CSV.replace(", ", ";").replace("48.1", "48,1").replace("busbw", "BusBW"),
+        RCCL_CSV.replace(", ", "\t").replace("1073741824", "1.07E+09"),
+        RCCL_CSV.replace(r#" "float""#, r#"" ""float""""#).replace("wrong", "wrong,").replace(r#""0""#, "0,"),
+        "#wrong,busbw,algbw,inplace,size,collective,nodes,ranks,rankspernode,gpusperrank\n\
+         0,48.1,48.1,0,\"1,073,741,824\",AllReduce,2,2,1,1\n"
+            .to_owned(),
+        RECORD.replace(":2,", ":2.0,").replace("48.1", r#""48.1""#),
+    ] {
+        assert_eq!(levels(&text), ["all_reduce_perf 384.8"], "{text}");
+        assert_eq!(read(&text)[0].hosts, Some(2), "{text}");
+    }
+    assert_eq!(levels("Overall BW;Overall Lat;Iterations\n11000,00;90,9;1000\n"), ["ucx_perftest 92.3"]);
+}
+
+#[test]
+fn a_damaged_result_is_named_and_its_wrong_values_still_count() {
+    for (text, reason, has_wrong_values) in [
+        (RCCL_CSV.replace(r#"48.1, "0""#, r#"#DIV/0!, "3""#), "lacks a figure", true),
+        (RECORD.replace("48.1", "null"), "lacks a figure", true),
+        (RECORD.replace('}', ",}"), "trailing comma", false),
+        (format!("[\n{},\n{RECORD}\n]", RECORD.replace("48.1", "NaN")), "expected value", true),
+        (r#"{"env":["KEY=hunter"],"nccl_version":22800,"results":["#.to_owned(), "cut short", false),
+        (r#"{"fio version": "fio-3.36", "jobs": [{"read": {"bw": 5}}]}"#.to_owned(), "lacks a figure", false),
+    ] {
+        let mut collector = Collector::default();
+        collector.read("sample.txt", text.as_bytes()).unwrap();
+        let fabric = collector.finish();
+        let unread = format!("{:?}", fabric.unread);
+        assert!(unread.contains(reason) && !unread.contains("hunter"), "{text}: {unread}");
+        assert_eq!(fabric.benchmarks.iter().any(|it| it.wrong_values.is_some()), has_wrong_values, "{text}");
+    }
+}
+
 #[test]
 fn a_table_of_perftest_may_lack_columns() {
     let without_rate = "#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec]\n65536 5000 50.00 48.20\n";

@@ -4,6 +4,7 @@ use rocectl_intake::{LazyRegex, lazy_regex};
 use rocectl_model::benchmark::{Latency, Tool};
 use rocectl_model::job::Library;
 
+use super::table::{Row, Table};
 use super::{Cursor, GBPS_PER_MIB, Reader, figure};
 
 pub(super) static TOOL: Tool = Tool {
@@ -23,16 +24,12 @@ pub(super) static TOOL: Tool = Tool {
 const TOP_OF_TABLE: &str = "+--------------+--------------+------------------------------+";
 
 pub(super) const READER: Reader = Reader {
-    words: &["bandwidth (MB/s)", "| Send memory:", "| API:  ", "overall_lat,avg_bw", TOP_OF_TABLE],
+    words: &["bandwidth (MB/s)", "| Send memory:", "| API:  ", "overall_bw", "overall bw", TOP_OF_TABLE],
     is_per_host: true,
     read,
 };
 
-static HEADING: LazyRegex =
-    lazy_regex!(r"(latency|overhead) \(usec\) *\| *bandwidth \(MB/s\)|overall_lat,avg_bw,overall_bw,");
-/// The same as `-v` prints it.
-static CSV_ROW: LazyRegex =
-    lazy_regex!(r"(^|,) *[0-9]+,([0-9.]+),[0-9.]+,([0-9.]+),[0-9.]+,([0-9.]+),[0-9]+,[0-9]+$");
+static HEADING: LazyRegex = lazy_regex!(r"(latency|overhead) \(usec\) *\| *bandwidth \(MB/s\)");
 static FRAME: LazyRegex = lazy_regex!(r"^(?:\+[-+]{20,}|\|.*\|)$");
 /// Iterations, three times, two rates and two message rates.
 static ROW: LazyRegex = lazy_regex!(
@@ -48,13 +45,16 @@ pub(super) struct State {
 }
 
 fn read(line: &mut Cursor<'_>) -> Option<()> {
-    if let Some(heading) = line.find(&HEADING) {
+    // `-v` prints CSV.
+    let (heading, table) = (line.find(&HEADING), Table::headed_by(line, &["overalllat", "overallbw"]));
+    if heading.is_some() || table.is_some() {
+        line.state.table = table;
         let command = line.command("ucx_perftest");
         let is_gpu = |memory: &str| memory.contains("cuda") || memory.contains("rocm");
         let has_gpu_memory = line.state.ucx.has_gpu_memory || command.option(&["-m"]).is_some_and(is_gpu);
         // The CSV has one heading for every test.
         let is_named_latency = || command.option(&["-t"]).is_some_and(|test| test.ends_with("_lat"));
-        let is_latency = heading.get(1).map_or_else(is_named_latency, |kind| kind.as_str() == "latency");
+        let is_latency = heading.map_or_else(is_named_latency, |heading| &heading[1] == "latency");
         line.state.ucx = State { is_latency, has_gpu_memory: false };
         let test =
             command.option(&["-t"]).map_or(TOOL.name.to_owned(), |test| format!("{} {test}", TOOL.name));
@@ -63,11 +63,26 @@ fn read(line: &mut Cursor<'_>) -> Option<()> {
         result.hosts = command.has("-l").then_some(1);
         return Some(());
     }
-    let Some(row) = line.find(&ROW).or_else(|| line.find(&SUM)).or_else(|| line.find(&CSV_ROW)) else {
+    if let Some(row) = line.state.table.as_ref().and_then(|table| table.row(line)) {
+        return read_cells(line, &row).or_else(|| line.reject());
+    }
+    let Some(row) = line.find(&ROW).or_else(|| line.find(&SUM)) else {
         line.state.ucx.has_gpu_memory |= line.text.contains(" memory:") && !line.text.contains(" host ");
         return line.find(&FRAME).map(drop);
     };
-    let (typical, overall, rate) = (figure(&row[2])?, figure(&row[3])?, figure(&row[4])?);
+    add_row(line, figure(&row[2])?, figure(&row[3])?, figure(&row[4])?)
+}
+
+fn read_cells(line: &mut Cursor<'_>, row: &Row) -> Option<()> {
+    let overall = row.figure("overalllat")?;
+    // The name of the column holds its percentile, or is `typical_lat` in old versions.
+    let column =
+        row.table.columns.iter().find(|name| name.ends_with("percentilelat") || *name == "typicallat");
+    let typical = if line.state.ucx.is_latency { row.figure(column?)? } else { overall };
+    add_row(line, typical, overall, row.figure("overallbw")?)
+}
+
+fn add_row(line: &mut Cursor<'_>, typical: f64, overall: f64, rate: f64) -> Option<()> {
     // The size is not in the table, but is what passes in the time of one message.
     let bytes = Some((rate * 1.048_576 * overall).round() as u64);
     if line.state.ucx.is_latency {

@@ -161,8 +161,8 @@ pub fn read(document: &Document) -> Option<Cabling> {
                 cabling.reject(origin, "the edge does not name a device and a port at both ends");
                 continue;
             };
-            let length_metres =
-                attribute(&["length", "cable_length"]).and_then(|text| cabling.length(text, "m", &origin));
+            let length_metres = attribute(&["length", "cable_length"])
+                .and_then(|text| cabling.length(text, "m", b',', &origin));
             cabling.cables.push(Cable { ends: [tail, head], length_metres, is_down: false, origin });
         }
     }

@@ -11,13 +11,15 @@ use crate::switches::{Json, Tree};
 const MARKS: [&str; 3] = ["\"a_terminations\"", "\"termination_a\"", "\"connected_endpoints\""];
 
 pub fn read(document: &Document) -> Option<Cabling> {
-    let text = &document.text;
+    let is_comment = |line: &&str| line.trim_start().starts_with(['#', '/']) || *line == "\n";
+    let comments = document.text.split_inclusive('\n').take_while(is_comment);
+    let (above, text) = document.text.split_at(comments.map(str::len).sum());
     let is_air = || ["\"links\"", "\"node\"", "\"interface\""].iter().all(|mark| text.contains(mark));
     (text.trim_start().starts_with(['{', '[']) && (is_air() || MARKS.iter().any(|mark| text.contains(mark))))
         .then_some(())?;
     let is_wanted = |key: &str| matches!(key, "content" | "links" | "results" | "next");
     let mut cabling = Cabling::default();
-    let mut rest = (text.as_str(), document.first_line);
+    let mut rest = (text, document.first_line.saturating_add(above.lines().count() as u32));
     // The pages of a long list may have been saved one after another.
     let mut next_page = None;
     while rest.0.trim_start().starts_with(['{', '[']) {
@@ -152,6 +154,7 @@ mod tests {
             [{"interface": "swp1", "node": "leaf1"}, {"interface": "eth1", "node": "gpu-1"}],
             [{"interface": "swp2", "node": "leaf1"}, "outbound"]]}}"#;
         assert_eq!(summary(plan).unwrap(), ["leaf1:swp1 gpu-1:eth1"]);
+        assert_eq!(summary(&format!("// rack 3\n{plan}")), summary(plan));
         assert_eq!(summary(&plan[..plan.len() - 9]).unwrap(), ["line 4?"]);
     }
 

@@ -12,6 +12,7 @@ use rocectl_model::cabling::Cable;
 use rocectl_model::fabric::Unread;
 
 use rocectl_intake::text::Document;
+use rocectl_intake::{LazyRegex, lazy_regex};
 
 #[derive(Debug, Default)]
 pub struct Cabling {
@@ -40,8 +41,8 @@ impl Cabling {
     }
 
     /// Reads a length whose bare numbers are in `unit`. One that cannot be read is reported.
-    fn length(&mut self, text: &str, unit: &str, origin: &Origin) -> Option<f64> {
-        let length = metres(text, unit);
+    fn length(&mut self, text: &str, unit: &str, delimiter: u8, origin: &Origin) -> Option<f64> {
+        let length = metres(text, unit, delimiter);
         if length.is_none() && !is_blank(text) {
             self.reject(origin.clone(), "the cable's length is not a number of metres or feet");
         }
@@ -54,12 +55,11 @@ fn is_blank(cell: &str) -> bool {
 }
 
 /// `3`, `2,5 m`, `10ft`, `30m AOC`.
-fn metres(text: &str, bare_unit: &str) -> Option<f64> {
+fn metres(text: &str, bare_unit: &str, delimiter: u8) -> Option<f64> {
+    static NUMBER: LazyRegex = lazy_regex!(r"^[0-9.,]+(?: [0-9][0-9.,]+)*(?:e[+-]?[0-9]+)?");
     let text = text.trim().to_lowercase();
-    let (number, rest) =
-        text.split_at(text.find(|c| !matches!(c, '0'..='9' | '.' | ',')).unwrap_or(text.len()));
-    let is_thousands = number.rsplit_once(',').is_some_and(|(_, digits)| digits.len() == 3);
-    let number: f64 = number.replace(',', if is_thousands { "" } else { "." }).parse().ok()?;
+    let (number, rest) = text.split_at(NUMBER.find(&text)?.end());
+    let number = crate::cells::number(number, delimiter)?;
     let scale = metres_in(rest.split_whitespace().next().unwrap_or(bare_unit))?;
     Some(number * scale).filter(|metres| *metres <= 1e7)
 }
@@ -95,8 +95,10 @@ mod tests {
 
     #[test]
     fn lengths_as_people_write_them() {
-        let lengths = ["3", "2,5 m", "1,000", "30M AOC", "2km", "long", "-3"].map(|text| metres(text, "m"));
+        let lengths =
+            ["3", "2,5 m", "1,000", "30M AOC", "2km", "long", "-3"].map(|text| metres(text, "m", b','));
         assert_eq!(lengths, [Some(3.0), Some(2.5), Some(1000.0), Some(30.0), Some(2000.0), None, None]);
+        assert_eq!(["1 200,5 m", "1,2005E+03"].map(|text| metres(text, "m", b';')), [Some(1200.5); 2]);
     }
 
     proptest! {

@@ -108,7 +108,8 @@ fn layout(text: &str) -> Option<Layout> {
 }
 
 fn read_table(document: &Document, lines: &[Line<'_>], layout: Layout, cabling: &mut Cabling) {
-    let mut table = Table { columns: layout.columns, above: Default::default(), cabling };
+    let delimiter = layout.delimiter.unwrap_or(b' ');
+    let mut table = Table { delimiter, columns: layout.columns, above: Default::default(), cabling };
     let (mut first, mut last) = (None, 0);
     for (index, row) in rows(&joined(lines), layout.delimiter).enumerate() {
         let Some(&line) = lines.get(row.line as usize - 1) else { break };
@@ -165,6 +166,7 @@ fn is_bare_cable(cells: &[String]) -> bool {
 }
 
 struct Table<'c> {
+    delimiter: u8,
     columns: Columns,
     /// The last device on each side: a merged cell is saved only in its first row.
     above: [String; 2],
@@ -212,7 +214,7 @@ impl Table<'_> {
         };
         let length_metres = self.columns.length.as_ref().and_then(|(column, unit)| {
             let unit = self.columns.length_unit.map_or(unit.as_str(), cell).to_lowercase();
-            self.cabling.length(cell(*column), &unit, &origin)
+            self.cabling.length(cell(*column), &unit, self.delimiter, &origin)
         });
         let status = self.columns.status.map_or("", cell);
         let is_down = NOT_IN_USE.iter().any(|word| status.eq_ignore_ascii_case(word));

@@ -239,6 +239,7 @@ impl<'c> FileReader<'c> {
     pub fn finish(mut self) -> io::Result<bool> {
         let result = self.read_stored();
         self.blocks.read(&self.session.take_all());
+        self.collector.add_unread(Vec::from_iter(self.job.benchmarks.unread()));
         let jobs = self.job.finish(&self.blocks.taken);
         let is_recognised = self.blocks.finish(&self.source, jobs, self.collector);
         let has_metrics = self.pages.finish(self.collector);

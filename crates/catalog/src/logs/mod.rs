@@ -86,7 +86,7 @@ pub(crate) struct JobReader {
     excerpt: complaints::Excerpt,
     /// The first host that a prompt names.
     prompted: Option<String>,
-    benchmarks: BenchmarkReader,
+    pub benchmarks: BenchmarkReader,
 }
 
 /// What readers carry from one line to the next.

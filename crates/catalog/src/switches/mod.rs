@@ -42,6 +42,7 @@ pub use platform::{Platform, UNKNOWN};
 pub(crate) use syntax::json::{Json, Tree};
 pub(crate) use syntax::ranges::dscps;
 pub use syntax::ranges::{RangeError, expand_ports};
+pub(crate) use tables::json::is_json_table;
 pub(crate) use tables::{NeighbourColumns, is_port};
 
 pub static PLATFORMS: &[&Platform] = &[

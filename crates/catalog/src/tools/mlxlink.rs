@@ -74,7 +74,7 @@ pub(super) fn read_json(parser: &mut Parser<'_>, line: Line<'_>, fields: &Map<St
         let lanes = value["values"]
             .as_array()
             .map(|lanes| Vec::from_iter(lanes.iter().filter_map(Value::as_str)).join(","));
-        let value = lanes.as_deref().or(value.as_str()).unwrap_or_default();
+        let value = lanes.as_deref().or(value.as_str()).unwrap_or_default().trim();
         if let Some(readings) = readings(key, value) {
             let run = parser.runs(is_mine).current();
             record(parser, Line { text: &format!("\"{key}\": \"{value}\""), ..line }, &run, key, readings);
@@ -115,7 +115,10 @@ fn readings(key: &str, value: &str) -> Option<Vec<Reading>> {
     // With no error at all it prints 15E-255.
     let ratio = || number::<f64>(value).map(|ratio| if ratio < 1e-100 { 0.0 } else { ratio });
     let reading = match key {
-        "State" => Some(Reading::Up(value == "Active")),
+        "State" => value
+            .split(|c: char| !c.is_alphabetic())
+            .find(|word| !word.is_empty())
+            .map(|word| Reading::Up(word.eq_ignore_ascii_case("active"))),
         "Speed" => number(value.trim_end_matches("bE")).filter(|_| value.contains('G')).map(Reading::Speed),
         "FEC" => fec(value).map(Reading::Fec),
         "Status Opcode" if value == "1024" => Some(Reading::Plugged(false)),

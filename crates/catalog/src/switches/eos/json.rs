@@ -59,7 +59,8 @@ fn queue_drops(port: Json<'_>) -> Vec<(Json<'_>, Observed)> {
         .filter_map(|class| {
             let queue = class.key().strip_prefix("TC")?.parse().ok()?;
             let drops = class.get("dropPrecedences")?.children().filter_map(|it| it.get("droppedPackets"));
-            let drops = Vec::from_iter(drops.filter_map(|member| Some((member, total(member)?))));
+            // A sum that lacks a part would look like a counter that was cleared.
+            let drops = drops.map(|member| Some((member, total(member)?))).collect::<Option<Vec<_>>>()?;
             let sum = drops.iter().map(|&(_, packets)| packets).fold(0, u64::saturating_add);
             let &(most, _) = drops.iter().max_by_key(|&&(_, packets)| packets)?;
             Some((most, Observed::Count(Counter::QueueDrops(queue), sum)))
@@ -77,7 +78,7 @@ fn phy(port: Json<'_>) -> Vec<(Json<'_>, Observed)> {
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .map(|(member, ber)| (member, Observed::Link(Reading::RawBer(ber))));
     let failures = phys().filter_map(|phy| at(phy, &["fec", "uncorrectedCodewords", "changes"]));
-    let failures = failures.filter_map(|it| Some((it, it.text().parse::<u64>().ok()?)));
+    let failures = failures.filter_map(|it| Some((it, total(it)?)));
     let failures = failures.reduce(|a, b| (if b.1 > a.1 { b.0 } else { a.0 }, a.1.saturating_add(b.1)));
     worst
         .into_iter()

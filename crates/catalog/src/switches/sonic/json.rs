@@ -131,7 +131,9 @@ fn counter(object: Object, field: Json<'_>, hash: Json<'_>) -> Option<Observed> 
     let plus = |other: &str| Some(total(field)?.saturating_add(hash.get(other).and_then(total).unwrap_or(0)));
     let (counter, value) = match (object, field.key()) {
         (Object::Queue(queue), "PFC_WD_STATUS") => {
-            return Some(Observed::Stormed(queue, field.text() == "stormed"));
+            let status = field.text().trim().to_ascii_lowercase();
+            let is_known = matches!(&*status, "stormed" | "operational");
+            return is_known.then_some(Observed::Stormed(queue, status == "stormed"));
         }
         (Object::Queue(queue), "PFC_WD_QUEUE_STATS_TX_DROPPED_PACKETS") => {
             (Counter::WatchdogDrops(queue), plus("PFC_WD_QUEUE_STATS_RX_DROPPED_PACKETS"))

@@ -22,6 +22,11 @@ impl JsonTables {
 /// The members in which JSON-RPC and NX-API wrap a command's output. The items of a list have no key.
 const ENVELOPES: [&str; 6] = ["result", "ins_api", "outputs", "output", "body", ""];
 
+/// Whether some platform prints a table under this key.
+pub fn is_json_table(key: &str) -> bool {
+    PLATFORMS.iter().any(|it| (it.tables.json.wants)(key))
+}
+
 /// Reads the value that starts at a line, and says how many lines it has.
 pub fn find(finder: &mut Finder<'_, '_>, place: &Place<'_>, index: usize) -> Option<usize> {
     let line = finder.section.lines[index];
@@ -33,8 +38,7 @@ pub fn find(finder: &mut Finder<'_, '_>, place: &Place<'_>, index: usize) -> Opt
     if !is_json || index < finder.not_counters_until {
         return None;
     }
-    let wanted =
-        |key: &str| ENVELOPES.contains(&key) || PLATFORMS.iter().any(|it| (it.tables.json.wants)(key));
+    let wanted = |key: &str| ENVELOPES.contains(&key) || is_json_table(key);
     let (tree, length) =
         match Tree::parse(place.source, &finder.text[finder.starts[index]..], line.number, wanted) {
             Ok(parsed) => parsed,
@@ -72,9 +76,11 @@ pub fn at<'a>(json: Json<'a>, path: &[&str]) -> Option<Json<'a>> {
     path.iter().try_fold(json, |json, key| json.get(key))
 }
 
-/// A member's number, which may be a string with commas.
+/// A member's number, which may be a string with commas, or end in `.0`.
 pub fn total(member: Json<'_>) -> Option<u64> {
-    number(member.text()).flatten()
+    let is_whole = |total: &f64| *total >= 0.0 && total.fract() == 0.0;
+    let of_float = || member.text().parse().ok().filter(is_whole).map(|total: f64| total as u64);
+    number(member.text()).flatten().or_else(of_float)
 }
 
 pub fn count<'a>(member: Option<Json<'a>>, counter: Counter) -> Option<(Json<'a>, Observed)> {
