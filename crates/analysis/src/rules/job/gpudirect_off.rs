@@ -4,8 +4,8 @@ use rocectl_model::{Origin, Severity, Subject};
 
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict, cause};
 use crate::job::failure::{Logged, explaining, tcp_fallback};
-use crate::job::is_of_a_trial;
 use crate::job::peer_memory::{advise_on_amd, runs_on_amd};
+use crate::job::{anywhere, is_of_a_trial};
 
 pub(super) const RULE: Rule = Rule {
     id: "gpudirect-off",
@@ -30,30 +30,37 @@ GeForce cards and GB10 have no GPUDirect RDMA, so where a result or a ticket nam
     check: Check::Fabric(check),
 };
 
+/// By their clues.
+const GPUS_WITHOUT_IT: [&str; 2] = ["consumer-gpu", "gb10"];
+
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
+    let gpu_without_it = anywhere(
+        context,
+        |it| matches!(it, Observation::Clue(name) if GPUS_WITHOUT_IT.contains(&name.as_str())),
+    );
     for host in &context.fabric.hosts {
         let subject = Subject::device(&host.name);
         if host.job.shows(&Observation::Channel(Transport::GpuDirect)).is_some() {
             recorder.record(subject, Ok(Verdict::Pass));
-        } else if let Some(fault) = judge(context, host).filter(|_| tcp_fallback(host).is_none()) {
+        } else if let Some(fault) =
+            judge(context, host, gpu_without_it).filter(|_| tcp_fallback(host).is_none())
+        {
             recorder.record(subject, fault.into());
         }
     }
 }
 
 /// Where such a GPU is named: in the file of a log's line, or in a complaint.
-fn gpu_without_it<'a>(context: &Context<'a>, logged: &Origin) -> Option<&'a Origin> {
+fn mention_of_gpu<'a>(context: &Context<'a>, logged: &Origin) -> Option<&'a Origin> {
     let tickets =
         context.fabric.tickets.iter().filter(|it| it.is_complaint || &*it.source == logged.source());
-    let mut mentions = tickets.flat_map(|ticket| &ticket.mentions);
+    let mentions =
+        tickets.flat_map(|ticket| &ticket.mentions).filter(|it| GPUS_WITHOUT_IT.contains(&it.value));
     // A bare model number may be any figure of a table.
-    let is_named = |origin: &Origin| origin.text().contains(char::is_alphabetic);
-    mentions
-        .find(|it| ["consumer-gpu", "gb10"].contains(&it.value) && is_named(&it.origin))
-        .map(|it| &it.origin)
+    mentions.map(|it| &it.origin).find(|origin| origin.text().contains(char::is_alphabetic))
 }
 
-fn judge(context: &Context<'_>, host: &Host) -> Option<Fault> {
+fn judge<'a>(context: &Context<'a>, host: &Host, gpu_without_it: Option<&'a Origin>) -> Option<Fault> {
     let job = &host.job;
     let is_amd = runs_on_amd(host);
     let no_module = job.shows(&Observation::PeerMemory(false)).filter(|_| !is_amd);
@@ -84,7 +91,7 @@ fn judge(context: &Context<'_>, host: &Host) -> Option<Fault> {
         return None;
     }
     if let Some(shown) = disabled.or(staged)
-        && let Some(gpu) = gpu_without_it(context, shown)
+        && let Some(gpu) = gpu_without_it.or_else(|| mention_of_gpu(context, shown))
     {
         let fault =
             Fault::info("This GPU has no GPUDirect RDMA, so every message is copied through host memory.");
