@@ -225,8 +225,8 @@ pub fn with_same_nics(
     let own = case.result;
     let mut faster = case.like_perftests(level);
     faster.retain(|&(other, point)| one_way(own, level) < SLOWER * one_way(other, point));
-    let (contrast, best) =
-        faster.into_iter().find_map(|(other, point)| Some((Contrast::of(case, other)?, point)))?;
+    let (contrast, other, best) =
+        faster.into_iter().find_map(|(other, point)| Some((Contrast::of(case, other)?, other, point)))?;
     let fault = Fault::warning(contrast.cause);
     let fault = match lowest {
         Some(ceiling) => level::against(fault, own, level, ceiling),
@@ -235,7 +235,8 @@ pub fn with_same_nics(
     let fault = fault
         .detail(format!("{} reached {}.", contrast.other, words::rate(own, best.gbps)))
         .quote([&best.origin]);
-    let standing = Standing { shown: contrast.shown, ..*standing };
+    let share = standing.share.or(Some(one_way(own, level) / one_way(other, best)));
+    let standing = Standing { shown: contrast.shown, share, ..*standing };
     Some(Judgement::Differs.with_causes(fault, case, Trouble::Low, &standing))
 }
 
@@ -263,6 +264,6 @@ pub fn with_other_nics(case: &Case<'_, '_>, level: &Point, standing: &Standing<'
             words::rate(own, least.gbps)
         ))
         .quote([&level.origin, &least.origin]);
-    let standing = Standing { shown: &["one-pair"], ..*standing };
+    let standing = Standing { shown: &["one-pair"], share: Some(level.gbps / least.gbps), ..*standing };
     Some(Judgement::Differs.with_causes(fault, case, Trouble::Low, &standing))
 }

@@ -113,7 +113,7 @@ fn near(case: &Case<'_, '_>, level: &Point, ceiling: &Ceiling<'_>) -> Judged {
         ),
         Limit::Link => (
             Judgement::AtCeiling,
-            Fault::info("A benchmark reaches what its links carry.").advise("Nothing on this path needs to change."),
+            Fault::info("A benchmark reaches what its links carry.").advise("This run shows nothing to change."),
         ),
     };
     judgement.of(against(fault, case.result, level, ceiling))
