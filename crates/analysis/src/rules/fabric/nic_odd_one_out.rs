@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rocectl_model::host::DcqcnParameter;
-use rocectl_model::nic::FirmwareFlag;
+use rocectl_model::nic::{FirmwareFlag, NicProfile};
 use rocectl_model::settings::Value;
 use rocectl_model::{Fact, Priority, PrioritySet};
 
@@ -59,7 +59,15 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             without_namesakes.extend(members);
         }
     }
-    for members in grouped(without_namesakes, vendor).into_values() {
+    // NICs that have no profile are of any make, which the start of a device's name tells.
+    let make = |nic: &Nic<'_>| {
+        let device = nic.port.rdma_device().filter(|_| vendor(nic) == NicProfile::GENERIC.id);
+        (
+            vendor(nic),
+            String::from_iter(device.unwrap_or_default().chars().take_while(char::is_ascii_alphabetic)),
+        )
+    };
+    for members in grouped(without_namesakes, make).into_values() {
         compare(&Peers { members, subject: |nic| nic.port.subject(), have_one_role: false }, recorder);
     }
 }
