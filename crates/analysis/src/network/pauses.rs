@@ -16,6 +16,8 @@ const HEAVY_FRAMES_PER_SECOND: f64 = 1000.0;
 /// Between readings whose interval is unknown.
 const HEAVY_FRAMES: u64 = 10_000;
 const NOTABLE_TOTAL: u64 = 100_000;
+/// A total that is so many times smaller than the largest has no part in the same storm.
+const DWARFED: u64 = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Intensity {
@@ -30,6 +32,8 @@ pub enum Intensity {
 pub struct Pausing<'n> {
     pub intensity: Intensity,
     pub origins: Vec<&'n Origin>,
+    /// Of frames, where nothing else is known.
+    total: Option<u64>,
 }
 
 /// The counters at either end of a link speak for both.
@@ -55,6 +59,11 @@ impl<'n> Pauses<'n> {
         if pauses.sent.values().chain(pauses.received.values()).any(is_current) {
             pauses.sent.retain(|_, pausing| is_current(pausing));
             pauses.received.retain(|_, pausing| is_current(pausing));
+        }
+        let totals = pauses.sent.values().chain(pauses.received.values()).filter_map(|pausing| pausing.total);
+        let least = totals.max().unwrap_or(0) / DWARFED;
+        for ports in [&mut pauses.sent, &mut pauses.received] {
+            ports.retain(|_, pausing| pausing.total.is_none_or(|total| total >= least));
         }
         pauses
     }
@@ -118,7 +127,11 @@ fn judge(counters: &Counters, frames: Counter, micros: Option<Counter>) -> Optio
         micros.and_then(|micros| counters.growth(micros)).filter(|growth| growth.elapsed.is_some());
     let Some(growth) = time_paused.clone().or_else(|| counters.growth(frames)) else {
         let total = counters.total(frames).filter(|total| total.value >= NOTABLE_TOTAL)?;
-        return Some(Pausing { intensity: Intensity::Past, origins: vec![&total.origin] });
+        return Some(Pausing {
+            intensity: Intensity::Past,
+            origins: vec![&total.origin],
+            total: Some(total.value),
+        });
     };
     let intensity = match (time_paused.is_some(), growth.per_second()) {
         (true, Some(micros)) if micros / 1e6 >= STUCK_SHARE => Intensity::Stuck,
@@ -127,11 +140,11 @@ fn judge(counters: &Counters, frames: Counter, micros: Option<Counter>) -> Optio
         (false, None) if growth.amount >= HEAVY_FRAMES => Intensity::Heavy,
         _ => return None,
     };
-    Some(Pausing { intensity, origins: vec![&growth.first.origin, &growth.last.origin] })
+    Some(Pausing { intensity, origins: vec![&growth.first.origin, &growth.last.origin], total: None })
 }
 
 fn from_watchdog(side: Side<'_>) -> Option<Pausing<'_>> {
     let Side::Switch(_, port) = side else { return None };
     let origin = Storms::of(port).find_map(|storms| storms.current())?;
-    Some(Pausing { intensity: Intensity::Stuck, origins: vec![origin] })
+    Some(Pausing { intensity: Intensity::Stuck, origins: vec![origin], total: None })
 }

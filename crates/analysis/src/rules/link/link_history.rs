@@ -14,19 +14,20 @@ is wrong now. Large ones deserve a second reading: a thousand corrupted or disca
 million or more, or ten times that the link went down. This is a note.",
     stage: Stage::Symptom,
     coverage: Coverage::Optional,
-    explained_by: &["link-down", "link-flapping", "link-errors"],
+    explained_by: &["link-down", "link-flapping", "link-errors", "switch-drops"],
     check: Check::Fabric(check),
 };
 
 const FEWEST_FRAMES: u64 = 1000;
 const LEAST_SHARE: f64 = 1e-6;
 const FEWEST_DOWNS: u64 = 10;
-const OF_FRAMES: [(Counter, &str); 5] = [
+const OF_FRAMES: [(Counter, &str); 6] = [
     (Counter::CrcErrors, "CRC error"),
     (Counter::ReceiveErrors, "bad frame"),
     (Counter::UncorrectedBlocks, "uncorrected FEC block"),
     (Counter::UncorrectedSymbols, "uncorrected symbol"),
     (Counter::PortDiscards(Direction::Rx), "discard"),
+    (Counter::PortDiscards(Direction::Tx), "output discard"),
 ];
 
 fn check(context: &Context<'_>, recorder: &mut Recorder) {
@@ -40,10 +41,11 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
 
 fn judge(end: &LinkEnd<'_>) -> Option<Fault> {
     let only_total = |counter| end.total(counter).filter(|_| end.growth(counter).is_none());
-    let frames = end.total(Counter::PortPackets(Direction::Rx)).filter(|frames| frames.value > 0);
     let (mut clauses, mut origins) = (Vec::new(), Vec::new());
     for (counter, noun) in OF_FRAMES {
         let Some(total) = only_total(counter).filter(|total| total.value >= FEWEST_FRAMES) else { continue };
+        let way = if counter == Counter::PortDiscards(Direction::Tx) { Direction::Tx } else { Direction::Rx };
+        let frames = end.total(Counter::PortPackets(way)).filter(|frames| frames.value > 0);
         let share = frames.map(|frames| total.value as f64 / frames.value as f64);
         if share.is_none_or(|share| share >= LEAST_SHARE) {
             let share =

@@ -1,3 +1,5 @@
+use rocectl_model::counters::Counter;
+
 use super::describe;
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage, Verdict};
 use crate::network::quality::ratio;
@@ -12,13 +14,16 @@ two readings of corrected bits do, since an average since the last clear dilutes
 
 It is a warning from 1e-5, the limit of Oracle's health checks for GPU clusters. From 1e-7, the limit of Arista's,
 it is a note if the link is also a thousand times worse than the median of eight or more. Clean the connectors at
-the next chance.",
+the next chance.
+
+A present ratio of 2e-4 or more is an error if the port's one reading has uncorrected FEC blocks too.",
     stage: Stage::Access,
     coverage: Coverage::Optional,
     explained_by: &["link-flapping", "link-errors", "module-limits"],
     check: Check::Fabric(check),
 };
 
+const FAILING: f64 = 2e-4;
 const MARGINAL: f64 = 1e-5;
 const NOTABLE: f64 = 1e-7;
 const TIMES_THE_MEDIAN: f64 = 1000.0;
@@ -37,7 +42,13 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let median = (with_errors >= FEWEST_PEERS).then(|| links[with_errors / 2].2.value);
     for (cable, end, ber) in links {
         let stands_out = median.is_some_and(|median| ber.value >= median * TIMES_THE_MEDIAN);
-        let fault = if ber.value >= MARGINAL {
+        // With two readings, `link-errors` judges what is lost.
+        let lost = end
+            .total(Counter::UncorrectedBlocks)
+            .filter(|total| total.value > 0 && end.growth(Counter::UncorrectedBlocks).is_none());
+        let fault = if let Some(lost) = lost.filter(|_| ber.is_present && ber.value >= FAILING) {
+            Fault::error("The link has more bit errors than FEC can repair, so it loses packets.").cite(lost)
+        } else if ber.value >= MARGINAL {
             Fault::warning("The link is marginal: FEC still repairs its errors, with little to spare.")
         } else if ber.value >= NOTABLE && stands_out {
             Fault::info("FEC repairs far more errors on this link than on its peers.")
