@@ -11,7 +11,8 @@ use crate::output::Versioned;
 /// must stay valid.
 const ADDED: &[(&str, &str, &[&str])] = &[
     ("apply-hosts", "", &["left_drained"]),
-    ("check", "", &["unread", "understood", "timeline"]),
+    ("check", "", &["unread", "understood", "timeline", "devices"]),
+    ("check-summary", "", &["new_gaps"]),
     ("explain", "", &["terms"]),
     ("explain", "/$defs/Page", &["sample"]),
     ("headroom", "", &["recommended"]),

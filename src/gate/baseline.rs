@@ -2,18 +2,23 @@
 //!
 //! A finding is known on a subject if the earlier report has one of its rule there that is at least as severe.
 //! Messages hold figures that change from run to run, so they only decide between several of one rule.
+//!
+//! Evidence that cannot be read gives no findings, and must not pass for evidence in which all is well.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rocectl_analysis::engine::{Report, ReportVerdict};
+use rocectl_analysis::engine::{Report, ReportVerdict, UnreadInput};
 use rocectl_model::{Severity, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::is_gap;
+use crate::input::Skipped;
 use crate::operand;
 use crate::report::findings::first_sentence;
+use crate::report::subjects;
 
 const MOST_MEBIBYTES: u64 = 1024;
 
@@ -28,6 +33,10 @@ pub(super) struct Baseline {
     undecided: Vec<Question>,
     #[serde(default)]
     unread: Vec<Unread>,
+    #[serde(default)]
+    skipped: Vec<SkippedFile>,
+    #[serde(default)]
+    devices: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +57,12 @@ struct Question {
 struct Unread {
     device: Option<String>,
     reason: String,
+    source: String,
+}
+
+#[derive(Deserialize)]
+struct SkippedFile {
+    source: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -57,10 +72,14 @@ pub struct Comparison {
     pub new: Vec<New>,
     /// How many findings have no new subject.
     pub known: usize,
-    /// How many of the earlier findings are gone from all their subjects.
+    /// How many of the earlier findings are gone from all their subjects, and not only out of sight.
     pub gone: usize,
     /// Whether something is undecided or unread that was not before.
     pub has_new_unknowns: bool,
+    /// Evidence that could not be read, where the earlier report had no such gap. Each counts as a new error.
+    pub new_gaps: Vec<String>,
+    /// The hosts and switches that only the earlier report has.
+    pub missing_devices: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,6 +99,11 @@ fn places<'a>(rule: &'a str, subjects: &'a [Subject]) -> impl Iterator<Item = Pl
     subjects.iter().map(of_subject).chain(subjects.is_empty().then_some((rule, "", None)))
 }
 
+/// The two reports may be of different directories, such as two checkouts or two days' snapshots.
+fn file_name(source: &str) -> &str {
+    source.rsplit('/').next().unwrap_or(source)
+}
+
 impl Baseline {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let source = operand::name(path);
@@ -95,7 +119,7 @@ impl Baseline {
         Ok(Self { source, ..baseline })
     }
 
-    pub(super) fn compare(self, report: &Report) -> Comparison {
+    pub(super) fn compare(self, report: &Report, devices: &[String], skipped: &[Skipped]) -> Comparison {
         let mut unmatched: HashMap<Place<'_>, Vec<&Earlier>> = HashMap::new();
         for earlier in &self.findings {
             places(&earlier.rule, &earlier.subjects)
@@ -107,7 +131,6 @@ impl Baseline {
                 places(&finding.rule, &finding.subjects).enumerate().map(|(at, place)| (index, at, place)),
             );
         }
-        let present: HashSet<Place<'_>> = open.iter().map(|&(.., place)| place).collect();
         for needs_same_words in [true, false] {
             open.retain(|(index, _, place)| {
                 let (now, Some(candidates)) = (&report.findings[*index], unmatched.get_mut(place)) else {
@@ -128,26 +151,84 @@ impl Baseline {
                 subjects: own.iter().filter_map(|&(_, at, _)| subjects.get(at).cloned()).collect(),
             }
         }));
-        let is_gone = |it: &&Earlier| !places(&it.rule, &it.subjects).any(|place| present.contains(&place));
+        let questioned = self.newly_questioned(report);
+        let devices: HashSet<&String> = devices.iter().collect();
+        let missing = Vec::from_iter(self.devices.iter().filter(|it| !devices.contains(it)).cloned());
+        // A device that was taken out on purpose leaves no cable and no unreadable file behind.
+        let has_new_skip = self.lacks_one_of(skipped);
+        let lost = missing.iter().map(String::as_str).filter(|it| has_new_skip || questioned.contains(it));
+        let lost = Vec::from_iter(lost);
+        let unread = self.newly_unread(report);
+        let new_gaps = gaps(report, &unread, &new, &lost);
+
+        let all = report.findings.iter().chain(report.waived.iter().map(|it| &it.finding));
+        let present: HashSet<Place<'_>> = all.flat_map(|it| places(&it.rule, &it.subjects)).collect();
+        let hidden: HashSet<&str> = questioned.iter().chain(&lost).copied().collect();
+        let is_gone = |it: &&Earlier| {
+            !places(&it.rule, &it.subjects).any(|place| present.contains(&place) || hidden.contains(place.1))
+        };
+        let was_whole = report.verdict == ReportVerdict::Incomplete && self.verdict == "ok";
         Comparison {
             known: report.findings.len() - new.len(),
             gone: self.findings.iter().filter(is_gone).count(),
-            has_new_unknowns: self.lacks_unknowns_of(report),
+            has_new_unknowns: was_whole || !questioned.is_empty() || !new_gaps.is_empty(),
             source: self.source.clone(),
             new,
+            new_gaps,
+            missing_devices: missing.clone(),
         }
     }
 
-    fn lacks_unknowns_of(&self, report: &Report) -> bool {
+    /// The devices with a question that was not open before.
+    fn newly_questioned<'r>(&self, report: &'r Report) -> HashSet<&'r str> {
         let asked: HashSet<Place<'_>> =
             self.undecided.iter().flat_map(|it| places(&it.rule, &it.subjects)).collect();
-        let unread: HashSet<_> = self.unread.iter().map(|it| (&it.device, &it.reason)).collect();
-        report.verdict == ReportVerdict::Incomplete && self.verdict == "ok"
-            || report
-                .undecided
-                .iter()
-                .flat_map(|it| places(&it.rule, &it.subjects))
-                .any(|it| !asked.contains(&it))
-            || report.unread.iter().any(|it| !unread.contains(&(&it.device, &it.reason)))
+        let mut devices = HashSet::new();
+        for place in report.undecided.iter().flat_map(|it| places(&it.rule, &it.subjects)) {
+            if !asked.contains(&place) {
+                devices.insert(place.1);
+            }
+        }
+        devices
     }
+
+    /// Each earlier gap excuses one of today's, of the same device or file name and for the same reason.
+    fn newly_unread<'r>(&self, report: &'r Report) -> Vec<&'r UnreadInput> {
+        let key = |device: &Option<String>, source: &str, reason: &str| {
+            (device.as_deref().unwrap_or(file_name(source)).to_owned(), reason.to_owned())
+        };
+        let mut excuses: HashMap<(String, String), usize> = HashMap::new();
+        for it in &self.unread {
+            *excuses.entry(key(&it.device, &it.source, &it.reason)).or_default() += 1;
+        }
+        let sources: HashSet<&str> = self.unread.iter().map(|it| it.source.as_str()).collect();
+        let mut unread = Vec::from_iter(&report.unread);
+        unread.sort_by_key(|it| !sources.contains(it.evidence.source.as_str()));
+        unread.retain(|it| {
+            let left = excuses.entry(key(&it.device, &it.evidence.source, &it.reason)).or_default();
+            let is_new = *left == 0;
+            *left = left.saturating_sub(1);
+            is_new
+        });
+        unread
+    }
+
+    fn lacks_one_of(&self, skipped: &[Skipped]) -> bool {
+        let known: HashSet<&str> = self.skipped.iter().map(|it| file_name(&it.source)).collect();
+        skipped.iter().any(|it| !known.contains(file_name(&it.source)))
+    }
+}
+
+fn gaps(report: &Report, unread: &[&UnreadInput], new: &[New], lost: &[&str]) -> Vec<String> {
+    let of_input = unread.iter().map(|it| {
+        let device = it.device.as_ref().map(|device| format!("{device} in ")).unwrap_or_default();
+        format!("{device}{}: {}", it.evidence.source, it.reason)
+    });
+    let of_findings = new.iter().filter_map(|new| {
+        let finding = &report.findings[new.finding];
+        is_gap(finding).then(|| format!("{} on {}", finding.rule, subjects::fold(&new.subjects)))
+    });
+    let of_devices = (!lost.is_empty())
+        .then(|| format!("no readable file shows {} any more", subjects::fold_names(lost.iter().copied())));
+    of_input.chain(of_findings).chain(of_devices).collect()
 }

@@ -6,11 +6,13 @@ mod waivers;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rocectl_analysis::engine::{Report, ReportVerdict, Waiver};
+use rocectl_analysis::engine::{Report, ReportVerdict, Rule, Waiver};
+use rocectl_analysis::rules;
 use rocectl_model::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::input::Skipped;
 use crate::options::{FailOn, Status};
 use baseline::Baseline;
 pub use baseline::Comparison;
@@ -18,11 +20,11 @@ pub use waivers::WaiverFile;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct GateArgs {
-    /// Do not count the findings that this file accepts, each for a reason and until a date
-    #[arg(long, value_name = "FILE")]
+    /// Accept the findings that this TOML file lists, each with a reason and an expiry date
+    #[arg(long, value_name = "FILE", help_heading = "Gates")]
     waivers: Option<PathBuf>,
-    /// Fail only on what is not in this earlier report, saved with --format json
-    #[arg(long, value_name = "FILE")]
+    /// Fail only on findings and unreadable input that are new since this report, saved with --format json
+    #[arg(long, value_name = "FILE", help_heading = "Gates")]
     baseline: Option<PathBuf>,
 }
 
@@ -56,9 +58,9 @@ impl GateArgs {
 }
 
 impl Gate {
-    pub fn judge(mut self, report: &Report) -> Gated {
+    pub fn judge(mut self, report: &Report, devices: &[String], skipped: &[Skipped]) -> Gated {
         self.waivers.retain(|waiver| !report.waived.iter().any(|waived| waived.waiver == *waiver));
-        let baseline = self.baseline.map(|baseline| baseline.compare(report));
+        let baseline = self.baseline.map(|baseline| baseline.compare(report, devices, skipped));
         Gated { expired_waivers: self.expired, unused_waivers: self.waivers, baseline }
     }
 }
@@ -74,10 +76,20 @@ impl Gated {
         narrowed.collect()
     }
 
+    pub fn new_gaps(&self) -> &[String] {
+        self.baseline.as_ref().map(|comparison| comparison.new_gaps.as_slice()).unwrap_or_default()
+    }
+
     pub fn status(&self, report: &Report, fail_on: FailOn) -> Status {
         match &self.baseline {
+            _ if !self.new_gaps().is_empty() && fail_on != FailOn::Never => Status::Findings,
             Some(comparison) => fail_on.status(&self.deciding(report), comparison.has_new_unknowns),
             None => fail_on.status(&report.findings, report.verdict == ReportVerdict::Incomplete),
         }
     }
+}
+
+/// Whether the finding says that something was not read.
+pub fn is_gap(finding: &Finding) -> bool {
+    rules::find(&finding.rule).is_some_and(Rule::finds_gaps)
 }

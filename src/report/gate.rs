@@ -7,6 +7,7 @@ use super::subjects;
 use crate::gate::Gated;
 
 const MOST_NAMED: usize = 6;
+pub const NEW_GAP: &str = "New gap";
 
 /// Each remark with its label. Labels are at most eight letters long.
 pub fn remarks(report: &Report, gated: &Gated, verbose: bool) -> Vec<(&'static str, String)> {
@@ -31,13 +32,23 @@ pub fn remarks(report: &Report, gated: &Gated, verbose: bool) -> Vec<(&'static s
         gated.unused_waivers.iter().map(|it| format!("{} matches no finding.", name(it))).collect(),
         "more waiver",
     );
+    add(NEW_GAP, gated.new_gaps().iter().map(|gap| format!("{gap}.")).collect(), "more gap");
     if !report.ignored.is_empty() {
         let rules =
             report.ignored.iter().map(|it| format!("{} ({})", it.rule, count(it.findings, "finding")));
         remarks.push(("Ignored", format!("{}.", first_few(rules, most))));
     }
     if let Some(it) = &gated.baseline {
-        let unknowns = if it.has_new_unknowns { " Something is newly undecided or unread." } else { "" };
+        let mut unknowns = match (it.new_gaps.is_empty(), it.has_new_unknowns) {
+            (false, _) => " A new gap in the evidence counts as a new error.",
+            (true, true) => " Something is newly undecided.",
+            (true, false) => "",
+        }
+        .to_owned();
+        if !it.missing_devices.is_empty() {
+            let names = subjects::fold_names(it.missing_devices.iter().map(String::as_str));
+            unknowns += &format!(" Only the baseline has {names}.");
+        }
         let new = count(it.new.len(), "new finding");
         remarks.push((
             "Baseline",

@@ -28,21 +28,28 @@ pub fn log(report: &Report, gated: &Gated, paths: &[PathBuf]) -> Value {
         let is_new = gated.baseline.as_ref().map(|it| it.new.iter().any(|new| new.finding == index));
         results(finding, is_new, paths)
     });
-    let unread = report.unread.iter().map(|it| format!("Unread: {}: {}", it.evidence.source, it.reason));
-    let undecided = report
-        .undecided
-        .iter()
-        .map(|it| format!("Undecided: {} on {}: {}", it.rule, subjects::fold(&it.subjects), it.reason));
     let notification = |level: &str, text: String| json!({"level": level, "message": message(&text)});
-    let gaps = unread.chain(undecided).take(MOST_LISTED).map(|text| notification("warning", text));
+    // An error here tells a code host that results which are missing have not been fixed.
+    let lost = gated.new_gaps().iter().map(|gap| notification("error", format!("New gap: {gap}")));
+    let unread = report.unread.iter().map(|it| {
+        let mut unread = notification("warning", format!("Unread: {}: {}", it.evidence.source, it.reason));
+        unread["locations"] = Value::from_iter(location(&it.evidence));
+        unread
+    });
+    let undecided = report.undecided.iter().map(|it| {
+        let subjects = subjects::fold(&it.subjects);
+        notification("warning", format!("Undecided: {} on {subjects}: {}", it.rule, it.reason))
+    });
+    let gaps = lost.chain(unread).chain(undecided).take(MOST_LISTED);
     let remarks = gate::remarks(report, gated, false)
         .into_iter()
+        .filter(|&(label, _)| label != gate::NEW_GAP)
         .map(|(label, text)| notification("note", format!("{label}: {text}")));
     json!({
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "rocectl", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(descriptors)}},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": Vec::from_iter(gaps.chain(remarks))}],
+            "invocations": [{"executionSuccessful": gated.new_gaps().is_empty(), "toolExecutionNotifications": Vec::from_iter(gaps.chain(remarks))}],
             "results": Vec::from_iter(results),
             "properties": {"verdict": report.verdict},
         }],
@@ -66,12 +73,14 @@ fn results(finding: &Finding, is_new: Option<bool>, paths: &[PathBuf]) -> Vec<Va
     }
     let steps = findings::first_steps(&finding.fix);
     let fix = steps.iter().flat_map(|step| [step.advice.clone()].into_iter().chain(step.command_lines()));
-    let text = format!(
-        "{}: {}\n\n{}",
-        subjects::fold(&finding.subjects),
-        finding.message,
-        join(fix.take(MOST_LISTED), "\n")
-    );
+    let fix = Vec::from_iter(fix);
+    // Half of a switch's commands must not pass for the whole.
+    let fix = if fix.len() > MOST_LISTED {
+        "`rocectl check -v` prints the fix.".to_owned()
+    } else {
+        join(fix, "\n")
+    };
+    let text = format!("{}: {}\n\n{fix}", subjects::fold(&finding.subjects), finding.message);
     let level = match finding.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
@@ -100,9 +109,9 @@ fn results(finding: &Finding, is_new: Option<bool>, paths: &[PathBuf]) -> Vec<Va
     primaries.into_iter().map(result).collect()
 }
 
-/// In a message, brackets would start a link and braces a placeholder.
+/// In a message, `[text](target)` is a link and braces are a placeholder. Other brackets are shown as they are.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+    json!({"text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}")})
 }
 
 /// A line within an archive is placed on the archive. A platform's default or a live reading has no place.

@@ -2,12 +2,12 @@
 
 use rocectl_analysis::engine::{Context, Report, ReportVerdict};
 use rocectl_model::text::{count, join, printable};
-use rocectl_model::{Finding, Severity};
+use rocectl_model::{Finding, Severity, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{check, findings, subjects};
-use crate::gate::Gated;
+use crate::gate::{Gated, is_gap};
 
 const MOST_FINDINGS: usize = 8;
 /// In bytes.
@@ -35,6 +35,8 @@ pub struct CheckSummary {
     unused_waivers: usize,
     /// How many findings are not in the baseline; null without one.
     new: Option<usize>,
+    /// How many pieces of evidence are unread, and were not in the baseline; null without one.
+    new_gaps: Option<usize>,
     /// The first eight. With a baseline, they are the new ones.
     findings: Vec<Brief>,
 }
@@ -79,6 +81,7 @@ pub fn summary(report: &Report, gated: &Gated, context: &Context<'_>) -> CheckSu
         expired_waivers: gated.expired_waivers.len(),
         unused_waivers: gated.unused_waivers.len(),
         new: gated.baseline.as_ref().map(|comparison| comparison.new.len()),
+        new_gaps: gated.baseline.as_ref().map(|comparison| comparison.new_gaps.len()),
         findings: deciding.iter().take(MOST_FINDINGS).map(brief).collect(),
     }
 }
@@ -106,16 +109,28 @@ fn line(report: &Report, gated: &Gated, deciding: &[Finding]) -> String {
         ", ",
     );
     let counts = if counts.is_empty() { counts } else { format!(" ({counts})") };
+    let place = |subjects: &[Subject]| cut(&subjects::fold(subjects), LONGEST_SUBJECTS);
+    let tell = |finding: &Finding| {
+        format!(
+            "{} on {}: {}",
+            finding.rule,
+            place(&finding.subjects),
+            findings::first_sentence(&finding.message)
+        )
+    };
     let lead = match deciding.iter().find(|finding| finding.severity > Severity::Info) {
-        Some(worst) => {
-            let place = cut(&subjects::fold(&worst.subjects), LONGEST_SUBJECTS);
-            format!("{} on {place}: {}", worst.rule, findings::first_sentence(&worst.message))
-        }
+        Some(worst) if worst.severity == Severity::Error => tell(worst),
+        _ if let Some(gap) = gated.new_gaps().first() => format!("new gap: {gap}"),
+        Some(worst) => tell(worst),
         None if gated.baseline.is_some() => "no new error or warning".to_owned(),
-        None if let Some(question) = report.undecided.first() => question.reason.clone(),
         None if let Some(unread) = report.unread.first() => {
             format!("{}: {}", unread.evidence.source, unread.reason)
         }
+        None if let Some(gap) = deciding.iter().find(|finding| is_gap(finding)) => tell(gap),
+        None if let Some(question) = report.undecided.first() => match &question.subjects[..] {
+            [] => question.reason.clone(),
+            subjects => format!("{}: {}", place(subjects), question.reason),
+        },
         None => format!("{} passed", count(report.passed, "check")),
     };
     let verdict = check::verdict_word(report.verdict).1;

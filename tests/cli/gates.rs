@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, problems};
+use crate::support::{Folder, healthy_host, problems};
 
 const BROKEN: &str = "check examples/fabric/broken";
 
@@ -93,4 +93,46 @@ fn a_summary_is_one_line_or_a_little_json() {
     );
     let json = folder.run(&format!("{BROKEN} --summary --format json")).json();
     assert_eq!((json["line"].as_str(), json["errors"].as_u64()), (Some(run.stdout.trim_end()), Some(2)));
+}
+
+/// The example's files in `to`, and the report on them.
+fn copy_of_example(folder: &Folder, example: &str, to: &str) -> String {
+    for name in folder.list(example) {
+        folder.write(&format!("{to}/{name}"), &folder.read(&format!("{example}/{name}")));
+    }
+    folder.run(&format!("check {to} --format json")).stdout
+}
+
+#[test]
+fn a_baseline_does_not_pass_evidence_that_can_no_longer_be_read() {
+    let folder = Folder::furnished();
+    folder.write("main.json", &copy_of_example(&folder, "examples/fabric/broken", "fabric"));
+    let sound = folder.read("fabric/spine-2.cfg");
+    let unknown_line = sound.replace("priority 3 no-drop", "priority three");
+    for damaged in ["", "garbage", &unknown_line] {
+        folder.write("fabric/spine-2.cfg", damaged);
+        let run = folder.run("check fabric --baseline main.json --format json");
+        let compared = &run.json()["baseline"];
+        assert!(run.code == 1 && compared["new_gaps"].to_string().contains("spine-2"), "{compared}");
+        assert_eq!(compared["gone"], 0, "{compared}");
+    }
+    folder.write("fabric/spine-2.cfg", "");
+    let sarif = folder.run("check fabric --baseline main.json --format sarif --fail-on never");
+    assert_eq!(sarif.code, 0);
+    assert_eq!(sarif.json()["runs"][0]["invocations"][0]["executionSuccessful"], false);
+    assert!(sarif.stdout.contains("Ethernet[0,4,120,124]"), "{}", sarif.stdout);
+}
+
+#[test]
+fn a_baseline_excuses_only_its_own_gaps() {
+    let host = healthy_host();
+    let folder =
+        Folder::with(&[("old/a.txt", &host), ("old/b.txt", ""), ("new/a.txt", &host), ("new/b.txt", "")]);
+    folder.write("old/gone.txt", &host.replace("gpu-01", "gpu-02"));
+    folder.write("main.json", &folder.run("check old --format json").stdout);
+    let run = folder.run("check new --baseline main.json");
+    assert!(run.code == 0 && run.stdout.contains("gpu-02"), "{}", run.stdout);
+    folder.write("new/c.txt", "");
+    let run = folder.run("check new --baseline main.json --summary");
+    assert!(run.code == 1 && run.stdout.contains("new gap: new/c.txt: it is empty"), "{}", run.stdout);
 }

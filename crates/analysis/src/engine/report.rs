@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::answer;
 use super::scope::{self, Established};
 use super::unread::{self, UnreadInput};
-use super::{Check, Context, Coverage, Ignored, Options, Recorder, Rule, Stage, Waived};
+use super::{Check, Context, Coverage, Ignored, Options, Recorder, Rule, Waived};
 use crate::history::{self, Event, Survey, Windows};
 
 /// The result of `check`.
@@ -131,9 +131,7 @@ fn run_within<'r, 'a>(
         }
         questions.iter_mut().for_each(|question| report.share_subjects(question));
         report.passed += passed;
-        // What an essential rule finds wrong with the evidence itself is something that was not read.
-        has_gap |=
-            rule.stage == Stage::Evidence && rule.coverage == Coverage::Essential && !findings.is_empty();
+        has_gap |= rule.finds_gaps() && !findings.is_empty();
         report.findings.extend(findings);
         match rule.coverage {
             Coverage::Essential => report.undecided.extend(questions),

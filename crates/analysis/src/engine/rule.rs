@@ -22,6 +22,13 @@ pub struct Rule {
     pub check: Check,
 }
 
+impl Rule {
+    /// What an essential rule finds wrong with the evidence itself is something that was not read.
+    pub fn finds_gaps(&self) -> bool {
+        self.stage == Stage::Evidence && self.coverage == Coverage::Essential
+    }
+}
+
 /// A rule's place between cause and symptom, which orders findings of equal severity.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
