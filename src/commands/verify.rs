@@ -1,4 +1,6 @@
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -7,7 +9,7 @@ use rocectl_analysis::engine::ReportVerdict;
 use rocectl_catalog::Collector;
 use rocectl_model::intent::Intent;
 use rocectl_model::units::Interval;
-use rocectl_model::{BitRate, Dscp, Fabric, Priority};
+use rocectl_model::{BitRate, Dscp, Fabric, Priority, pattern};
 
 use crate::change::consent;
 use crate::change::source::read_intent;
@@ -18,7 +20,7 @@ use crate::verify::endpoint::Selection;
 use crate::verify::perftest::Perftest;
 use crate::verify::plan::{Kind, Plan, Trial};
 use crate::verify::preview::Planned;
-use crate::verify::rails::{Cluster, Rails};
+use crate::verify::rails::{Cluster, RAIL, Rails};
 use crate::verify::survey::{self, Survey};
 use crate::{input, output, report, signals, verify};
 
@@ -27,20 +29,22 @@ const MOST_HOSTS: usize = 128;
 /// A round holds a connection to every host.
 const MOST_HOSTS_ON_RAILS: usize = 1024;
 const MOST_HOSTS_TO_BISECT: usize = 16_384;
+/// Linux starts no program with a variable of 128 KiB.
+const LONGEST_HOST_LIST: usize = 131_000;
 /// Hosts that start later than this are still waited for, by their partners.
 const LONGEST_LEAD: Duration = Duration::from_secs(60);
 
-/// Prove with perftest that RoCE between hosts has its priority, its rate and its share, and loses nothing
+/// Send test traffic between hosts, to prove that RoCE is fast, in the right priority and free of loss
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Snapshots, switches' files or a cabling plan: the cabling for --all-rails, and the hosts for --dry-run
+    /// Snapshots, switch files or a cabling plan. --all-rails takes the cabling from them, and --dry-run reads them instead of the hosts
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Test every NIC of every host in parallel rounds, and name the NIC, leaf or link at fault
     #[arg(long, conflicts_with = "only")]
     all_rails: bool,
-    /// Run this benchmark here, for ever smaller groups in $ROCECTL_HOSTS, down to the hosts at fault
+    /// Find the bad hosts by running this command on smaller and smaller groups. It runs on this machine, with each group in $ROCECTL_HOSTS
     #[arg(long, value_name = "COMMAND", conflicts_with_all = NOT_FOR_BISECT)]
     bisect: Option<String>,
     /// With --bisect, count a run that takes this long as failed
@@ -58,11 +62,11 @@ pub struct Args {
     /// The DSCP to send with [default: the intent's, or the one that the host gives RoCE]
     #[arg(long)]
     dscp: Option<Dscp>,
-    /// The priority that it must travel in [default: the intent's, or the one with PFC]
+    /// The priority that the traffic must travel in [default: the intent's, or the one with PFC]
     #[arg(long)]
     priority: Option<Priority>,
-    /// The netdev or RDMA device: one for all hosts, or one for each; with --all-rails, the rails to test [default: the first that is usable]
-    #[arg(long, value_delimiter = ',')]
+    /// The netdev or RDMA device to test: one name for all hosts, or a list with one for each. With --all-rails, the rails to test, such as 'mlx5_[0-7]' [default: the first usable port, or all rails]
+    #[arg(long)]
     port: Vec<String>,
     /// Run only these tests
     #[arg(long, value_name = "TEST", value_enum, value_delimiter = ',')]
@@ -76,10 +80,10 @@ pub struct Args {
     /// The first of the TCP ports that perftest and iperf3 listen on
     #[arg(long, value_name = "N", default_value_t = 18515, value_parser = clap::value_parser!(u16).range(1..=65_000))]
     tcp_port: u16,
-    /// A further argument for both ends of ib_write_bw, such as --use_cuda=0; may be repeated
+    /// A further argument for both ends of ib_write_bw, such as --use_cuda=0. With --all-rails, {rail} becomes each rail's number from 0. May be repeated
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
     perftest_arg: Vec<String>,
-    /// What makes the exit status 1: a failed step is an error, and an undecided one is unknown
+    /// Choose what makes the exit status 1. A failed step counts as an error, and an undecided one as unknown
     #[arg(long, value_name = "LEVEL", value_enum, default_value_t)]
     fail_on: FailOn,
     /// Show the evidence for every step, not only for failed ones
@@ -107,14 +111,20 @@ const NOT_FOR_BISECT: [&str; 10] = [
 
 const EXAMPLES: &str = "\
 Examples:
+  # See the commands, and send nothing
   rocectl verify --hosts gpu-01,gpu-02 --dscp 26 --dry-run
+  # Test one NIC of each host: rate, priority, loss, ECN, PFC and ETS
   rocectl verify --hosts 'gpu-[01-08]' --intent roce.toml --yes
   rocectl verify --hosts 'gpu-[01-08]' --port mlx5_3 --only incast
+  # Test every NIC, and name the bad part. The snapshots in incident/ give the cabling
   rocectl verify --hosts 'gpu-[001-512]' --all-rails --dscp 26 incident/
   rocectl verify --all-rails --dscp 26 --dry-run --format json incident/
+  # Find the host that slows your own benchmark. The single quotes matter
   rocectl verify --hosts 'gpu-[001-512]' --bisect 'srun -w $ROCECTL_HOSTS ./all-reduce.sh'
 
-It fills the hosts' links, so it asks first. They need perftest, and iperf3 for the ets test.";
+The test fills the hosts' links, so it asks first. The hosts need perftest, and iperf3 for `ets`.
+Exit status: 0 nothing failed; 1 something did; 2 the test could not start, or was interrupted.
+Give --fail-on unknown if what could not be tested should fail too.";
 
 /// The hosts before any traffic.
 struct Ready {
@@ -150,18 +160,25 @@ impl Args {
         self.dry_run && !self.paths.is_empty()
     }
 
+    /// The commas in `mlx5_[0,3,4]` part no names.
+    fn ports(&self) -> Vec<String> {
+        let names = self.port.iter().flat_map(|list| pattern::split(list, |c| c == ','));
+        names.map(|name| name.trim().to_owned()).collect()
+    }
+
     fn run_perftest(&self, hosts: Option<Vec<Host>>) -> Result<ReportVerdict> {
         ensure!(
             self.paths.is_empty() || self.all_rails || self.dry_run,
             "a PATH is for --all-rails or --dry-run"
         );
+        let names_rail = self.perftest_arg.iter().any(|argument| argument.contains(RAIL));
+        ensure!(self.all_rails || !names_rail, "{RAIL} in --perftest-arg is for --all-rails");
         let seconds = self.duration.duration().as_secs();
         ensure!((2..=3600).contains(&seconds), "--duration must be from 2s to 1h");
         let intent = self.intent.as_deref().map(read_intent).transpose()?;
         let limits =
             Limits { min_rate: self.min_rate, is_lossy: intent.as_ref().is_some_and(Intent::is_lossy) };
-        let selection =
-            Selection { ports: self.port.clone(), dscp: self.dscp, priority: self.priority, intent };
+        let selection = Selection { ports: self.ports(), dscp: self.dscp, priority: self.priority, intent };
         let perftest =
             Perftest { seconds, first_tcp_port: self.tcp_port, arguments: self.perftest_arg.clone() };
         let ready = self.read_hosts(hosts)?;
@@ -175,12 +192,13 @@ impl Args {
         else {
             return Ok(ReportVerdict::Ok);
         };
-        let verified = verify::run(&runner, &plan, time_to_reach * 2);
+        let stop = get_ready()?;
+        let verified = verify::run(&runner.until(stop.clone()), &plan, time_to_reach * 2, &stop);
         match self.format {
             PageFormat::Json => output::print_json(&verified)?,
             _ => output::print(&report::verify::result(&verified, self.verbose))?,
         }
-        Ok(verified.verdict)
+        unless_stopped(verified.verdict, &stop)
     }
 
     fn read_hosts(&self, hosts: Option<Vec<Host>>) -> Result<Ready> {
@@ -188,7 +206,7 @@ impl Args {
             let most = if self.all_rails { MOST_HOSTS_ON_RAILS } else { MOST_HOSTS };
             let more = if self.all_rails { "" } else { ", and more with --all-rails" };
             ensure!((2..=most).contains(&hosts), "verify takes from 2 to {most} hosts{more}");
-            let fits = self.all_rails || [0, 1, hosts].contains(&self.port.len());
+            let fits = self.all_rails || [0, 1, hosts].contains(&self.ports().len());
             ensure!(fits, "--port takes one name, or one for each host");
             Ok(())
         };
@@ -229,8 +247,7 @@ impl Args {
         let (true, Some((runner, time_to_reach))) = (self.agree(&rails.planned())?, runner) else {
             return Ok(ReportVerdict::Ok);
         };
-        rocectl_host::child::allow_many().context("cannot raise the limit of open files")?;
-        let stop = signals::stop_on_request_or_hang_up()?;
+        let stop = get_ready()?;
         // Hosts that were all reached at once will also start at once.
         let is_large = cluster.hosts.len() > self.ssh.parallel();
         let lead = if is_large { time_to_reach.min(LONGEST_LEAD) } else { Duration::ZERO };
@@ -240,7 +257,10 @@ impl Args {
             PageFormat::Json => output::print_json(&verified)?,
             PageFormat::Html => output::print_page(&report::rails::page(&verified)?)?,
         }
-        Ok(verified.verdict)
+        let verdict = unless_stopped(verified.verdict, &stop)?;
+        let has_rate = verified.pairs.iter().any(|pair| pair.throughput_bps.is_some());
+        ensure!(has_rate || verdict == ReportVerdict::Faults, "no pair could be measured");
+        Ok(verdict)
     }
 
     fn run_bisection(&self, command: &str, hosts: &[Host]) -> Result<ReportVerdict> {
@@ -251,19 +271,27 @@ impl Args {
         );
         ensure!(!command.trim().is_empty(), "--bisect is empty");
         ensure!(self.run_timeout.0 > 0, "--run-timeout must be above zero");
-        let hosts = hosts.iter().map(|host| host.name().to_owned()).collect();
+        let hosts = Vec::from_iter(hosts.iter().map(|host| host.name().to_owned()));
+        ensure!(
+            hosts.join(",").len() <= LONGEST_HOST_LIST,
+            "the hosts' names do not fit in $ROCECTL_HOSTS, which holds 128 KiB; bisect a part of them at a time"
+        );
+        if !command.contains("ROCECTL_HOST") {
+            output::note(
+                "the command does not name $ROCECTL_HOSTS; unless it is a script that reads it, put it in single quotes",
+            );
+        }
         let benchmark = Benchmark { command, hosts, min_rate: self.min_rate, timeout: self.run_timeout };
         if !self.agree(&benchmark.planned())? {
             return Ok(ReportVerdict::Ok);
         }
-        rocectl_host::child::allow_many().context("cannot raise the limit of open files")?;
-        let stop = signals::stop_on_request_or_hang_up()?;
+        let stop = get_ready()?;
         let bisection = benchmark.bisect(&stop)?;
         match self.format {
             PageFormat::Json => output::print_json(&bisection)?,
             _ => output::print(&report::verify::bisection(&bisection, self.verbose))?,
         }
-        Ok(bisection.verdict)
+        unless_stopped(bisection.verdict, &stop)
     }
 
     /// Shows the plan, and says whether to go on with it.
@@ -278,4 +306,16 @@ impl Args {
         }
         Ok(!self.dry_run)
     }
+}
+
+/// Makes room for a connection to every host, and returns the flag that Ctrl-C sets.
+fn get_ready() -> Result<Arc<AtomicBool>> {
+    rocectl_host::child::allow_many().context("cannot raise the limit of open files")?;
+    Ok(signals::stop_on_request_or_hang_up()?)
+}
+
+/// A script must not take a test that was cut short for one that passed.
+fn unless_stopped(verdict: ReportVerdict, stop: &AtomicBool) -> Result<ReportVerdict> {
+    ensure!(verdict == ReportVerdict::Faults || !stop.load(Ordering::Relaxed), "the test was interrupted");
+    Ok(verdict)
 }

@@ -33,7 +33,8 @@ $sudo "$program" "$@" <"$folder/input" 3<&- &
 job=$!
 {
     read -r _ <&3
-    kill "$job"
+    # sudo 1.9.9 and earlier pass on no signal that comes from their own process group.
+    { [ -n "$sudo" ] && setsid sh -c "kill $job"; } || kill "$job"
 } >/dev/null 2>&1 &
 watcher=$!
 wait "$job"

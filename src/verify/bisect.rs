@@ -194,8 +194,26 @@ impl Benchmark<'_> {
         };
         let rest = match (is_stopped, conclusions.is_empty(), verdict) {
             (true, ..) => Some(format!("It was interrupted, with {} still open.", fold(&undecided))),
-            (_, false, _) => None,
+            _ if let Some(control) = bisected.failed_control => Some(format!(
+                "{} passed before and now fail too ({}), so the benchmark or its launcher may have broken. Still \
+                 suspect: {}.",
+                fold(&runs[control].hosts),
+                runs[control].message,
+                fold(&undecided)
+            )),
+            (_, false, _) => (!undecided.is_empty()).then(|| format!("Not cleared: {}.", fold(&undecided))),
+            (_, _, ReportVerdict::Ok) if runs.iter().all(|run| run.throughput_bps.is_none()) => Some(
+                "The benchmark ends well on all the hosts together. It printed no rate that rocectl reads, so only \
+                 its exit status was judged, and a slow host was not looked for.".to_owned(),
+            ),
             (_, _, ReportVerdict::Ok) => Some("The benchmark passes on all the hosts together.".to_owned()),
+            (_, _, ReportVerdict::Faults) if undecided.is_empty() => Some(
+                "Some groups failed, and each of their hosts passed in another. Suspect the switches, or a fault that \
+                 comes and goes: run `rocectl verify --all-rails`.".to_owned(),
+            ),
+            (_, _, ReportVerdict::Faults) if runs.iter().any(|run| run.result == StepResult::Pass) => {
+                Some(format!("Too few hosts passed to test the others beside them. Still suspect: {}.", fold(&undecided)))
+            }
             (_, _, ReportVerdict::Faults) => Some(
                 "It fails on every group, so no host stands out. Try the command by hand, and give its output to \
                  `rocectl check`.".to_owned(),

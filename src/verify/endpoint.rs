@@ -122,7 +122,11 @@ fn choose_port<'c, 'a>(
 }
 
 pub fn is_usable(port: &HostPort<'_>) -> bool {
-    !port.is_down() && best_gid(port).is_some()
+    !port.is_down() && has_address(port)
+}
+
+pub fn has_address(port: &HostPort<'_>) -> bool {
+    best_gid(port).is_some()
 }
 
 /// A routable RoCE v2 GID, IPv4 before IPv6. Indices differ from host to host.

@@ -7,12 +7,16 @@ use rocectl_model::{BitRate, Origin};
 use super::plan::Trial;
 use crate::agent::traffic::{IPERF, PERFTEST, STOPPED, found_no_server};
 
+/// perftest's words for a TCP port that is taken, which is no fault of the NIC.
+pub(super) const PORT_TAKEN: &str = "Couldn't listen to port";
+
 /// The receiver's snapshot comes first, and then each sender's.
 pub fn read(trial: &Trial, snapshots: &[Snapshot]) -> Measured {
     let ends = std::iter::once(&trial.receiver).chain(&trial.senders);
     let (mut sides, mut quotes) = (Vec::new(), Vec::new());
     let (mut roce, mut tcp) = (Ok(0u64), Vec::new());
-    let has_servers = snapshots.iter().take(1).flat_map(|receiver| &receiver.outputs).all(is_waiting);
+    let mut servers = snapshots.iter().take(1).flat_map(|receiver| &receiver.outputs);
+    let has_servers = servers.all(|server| is_waiting(server) || server.text.contains(PORT_TAKEN));
     for (index, (endpoint, snapshot)) in ends.zip(snapshots).enumerate() {
         for output in &snapshot.outputs {
             let (program, is_sender) = (output.command.first().map_or("", String::as_str), index > 0);

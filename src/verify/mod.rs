@@ -10,6 +10,7 @@ pub mod survey;
 
 mod measured;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -66,7 +67,7 @@ pub fn endpoints(survey: &Survey, selection: &Selection) -> Result<Vec<Endpoint>
 }
 
 /// `lead` is how long the hosts are given to get ready for a common start.
-pub fn run(runner: &Runner, plan: &Plan, lead: Duration) -> Verified {
+pub fn run(runner: &Runner, plan: &Plan, lead: Duration, stop: &AtomicBool) -> Verified {
     let mut steps = Vec::new();
     let mut alone: Option<BitRate> = None;
     for (number, trial) in (1..).zip(&plan.trials) {
@@ -93,6 +94,10 @@ pub fn run(runner: &Runner, plan: &Plan, lead: Duration) -> Verified {
             Kind::Ets => rules::AGAINST_TCP,
         };
         steps.extend(rules.iter().map(|rule| step(rule, trial, &measured)));
+        // The trial that was cut short stays, undecided, to show where the test ended.
+        if measured.is_err() && stop.load(Ordering::Relaxed) {
+            break;
+        }
     }
     let any = |result| steps.iter().any(|step: &Step| step.result == result);
     let verdict = match (any(StepResult::Fail), any(StepResult::Undecided)) {

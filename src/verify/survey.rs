@@ -69,6 +69,10 @@ pub fn from_evidence(fabric: &Fabric, wanted: Option<Vec<Host>>) -> Result<Surve
         let found = exact.or_else(|| fabric.hosts.iter().find(|it| is_alike(&it.name)));
         let found =
             found.filter(|it| !it.ports().is_empty()).context("the evidence does not show its ports")?;
+        ensure!(
+            found.ports().iter().any(|port| !port.rdma.gids.is_empty()),
+            "the evidence does not show its GIDs; collect it with `rocectl snapshot`"
+        );
         Ok(Surveyed::new(found.clone(), true, true))
     };
     let hosts = wanted.map_or_else(all, Ok)?;

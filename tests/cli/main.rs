@@ -1,5 +1,6 @@
 //! Tests of the built binary, as users run it. They need only Rust.
 
+mod acceptance;
 mod advice;
 mod capture;
 mod cases;

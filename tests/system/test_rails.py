@@ -71,6 +71,21 @@ def test_hosts_that_are_away_or_lack_a_nic_are_named_and_no_partner_is_blamed(tm
     assert {nic["device"] for nic in report["nics"] if nic["result"] != "pass"} == {"gpu-04"}
 
 
+@pytest.mark.parametrize(
+    ("complaint", "status", "parts"),
+    [("Couldn't allocate MR", 1, ["all"]), ("Couldn't connect to 10.0.1.2:18515", 2, [])],
+)
+def test_perftest_that_runs_nowhere_blames_no_part_and_does_not_pass(tmp_path, complaint, status, parts):
+    environment = cluster.build(tmp_path, is_broken=False)
+    for host in cluster.HOSTS:
+        (tmp_path / host / "complaint").write_text(complaint)
+    flags = ["--all-rails", "--remote-binary", "rocectl", "--yes", "--format", "json"]
+    result = rocectl("verify", "--hosts", "gpu-[01-03]", *flags, env=environment)
+    report = valid("verify-rails", result.stdout)
+    assert result.returncode == status and [it["part"] for it in report["culprits"]] == parts
+    assert {nic["result"] for nic in report["nics"]} == {"undecided"}
+
+
 def test_the_matrix_is_also_a_page(tmp_path):
     flags = ["--all-rails", "--port", "*_1", "--remote-binary", "rocectl", "--yes", "--format", "html"]
     page = rocectl("verify", "--hosts", "gpu-[05-07]", *flags, env=cluster.build(tmp_path)).stdout
@@ -96,5 +111,5 @@ def test_ctrl_c_ends_the_benchmark(tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
         wait_until((tmp_path / "pid").exists, "the benchmark runs")
         os.kill(process.pid, signal.SIGINT)
-        assert "Verdict: incomplete" in process.communicate()[0]
+        assert "Verdict: incomplete" in process.communicate()[0] and process.returncode == 2
     assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()

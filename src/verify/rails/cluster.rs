@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rocectl_analysis::acceptance::{Layout, Leaf, Nic};
 use rocectl_analysis::engine::{Context, Options};
 use rocectl_analysis::network::Network;
 use rocectl_analysis::topology::End;
 use rocectl_model::host::HostPort;
-use rocectl_model::text::{first_few, natural_order};
+use rocectl_model::text::{join, natural_order};
 use rocectl_model::{BitRate, Fabric, Subject, pattern};
 
+use crate::report::subjects::fold_names;
+use crate::report::verify::left_out_by_reason;
 use crate::ssh::Host;
-use crate::verify::endpoint::{Endpoint, Selection, is_usable};
+use crate::verify::endpoint::{Endpoint, Selection, has_address, is_usable};
 use crate::verify::preview::LeftOut;
 use crate::verify::survey::{Survey, Surveyed};
 
@@ -25,6 +27,8 @@ pub struct Cluster {
     pub leaves: BTreeMap<usize, LeafSwitch>,
     pub left_out: Vec<LeftOut>,
     pub takes_flow_labels: bool,
+    /// The names of the ports that are not set up for RoCE, and that most hosts do not use either.
+    spares: Vec<String>,
 }
 
 pub struct Member {
@@ -46,11 +50,17 @@ type Candidates = Vec<(String, Result<Endpoint, Obstacle>)>;
 struct Obstacle {
     reason: String,
     is_fault: bool,
+    /// Somebody has set the port up for RoCE, so it is no spare.
+    has_address: bool,
 }
+
+/// Of the reasons why no host can take part.
+const MOST_REASONS: usize = 4;
 
 impl Cluster {
     pub fn new(survey: &Survey, selection: &Selection, evidence: Option<&Fabric>) -> Result<Self> {
-        let mut left_out = Vec::new();
+        refuse_unknown_ports(survey, selection)?;
+        let (mut left_out, mut spares) = (Vec::new(), Vec::new());
         let mut read: Vec<(&Host, Candidates)> = Vec::new();
         for (host, surveyed) in survey {
             match surveyed {
@@ -58,14 +68,16 @@ impl Cluster {
                 Err(error) => left_out.push(leave_out(host, None, &format!("{error:#}"), false)),
             }
         }
-        if hosts_by_rail(&read).values().all(|&hosts| hosts == 1) {
+        if hosts_by_rail(&read, |_| false).values().all(|&hosts| hosts == 1) {
             name_by_place(&mut read);
         }
-        let hosts_on = hosts_by_rail(&read);
+        let hosts_on = hosts_by_rail(&read, |_| false);
         let mut rails = Vec::from_iter(hosts_on.iter().filter(|it| *it.1 > 1).map(|it| it.0.clone()));
         rails.sort_by(|a, b| natural_order(a, b));
+        // A rail whose leaf has died is down on every host.
+        let set_up_on = hosts_by_rail(&read, |obstacle| obstacle.has_address);
         let is_usual =
-            |rail: &str| hosts_on.get(rail).is_some_and(|&hosts| hosts > 1 && 2 * hosts > read.len());
+            |rail: &str| set_up_on.get(rail).is_some_and(|&hosts| hosts > 1 && 2 * hosts > read.len());
 
         let (mut layout, mut members) = (Layout::default(), Vec::new());
         for (place, (host, ports)) in read.iter().enumerate() {
@@ -79,11 +91,10 @@ impl Cluster {
                     (Ok(_), None) => {
                         left_out.push(leave_out(host, Some(name), "no other host has it", false))
                     }
-                    (Err(Obstacle { reason, is_fault }), _) if is_usual(name) || !is_fault => {
-                        left_out.push(leave_out(host, Some(name), reason, *is_fault));
+                    (Err(it), _) if is_usual(name) || it.has_address => {
+                        left_out.push(leave_out(host, Some(name), &it.reason, it.is_fault && is_usual(name)));
                     }
-                    // A spare port.
-                    (Err(_), _) => {}
+                    (Err(_), _) => spares.push(name.clone()),
                 }
             }
             let lacking =
@@ -100,13 +111,15 @@ impl Cluster {
             }
         }
         if members.is_empty() {
-            let problems = left_out.iter().map(|it| format!("{}: {}", it.device, it.reason));
-            bail!("no traffic was sent, since no two hosts share a rail:\n  {}", first_few(problems, 4));
+            let problems = left_out_by_reason(&left_out).into_iter().take(MOST_REASONS).map(|(_, line)| line);
+            bail!("no traffic was sent, since no two hosts share a working rail:\n{}", join(problems, "\n"));
         }
+        spares.sort_by(|a, b| natural_order(a, b));
+        spares.dedup();
         let takes_flow_labels = survey.iter().flat_map(|it| &it.1).all(|host| host.takes_flow_labels);
         let hosts = read.iter().map(|&(host, _)| host.clone()).collect();
         let leaves = BTreeMap::new();
-        let mut cluster = Self { layout, members, hosts, rails, leaves, left_out, takes_flow_labels };
+        let mut cluster = Self { layout, members, hosts, rails, leaves, left_out, takes_flow_labels, spares };
         if let Some(evidence) = evidence {
             cluster.place_on_leaves(&Context::new(evidence, &Options::default()));
         }
@@ -130,6 +143,13 @@ impl Cluster {
             });
             member.peer = Some(topology.subject(peer));
         }
+    }
+
+    pub fn about_spares(&self) -> Option<String> {
+        let names = fold_names(self.spares.iter().map(String::as_str));
+        let remark =
+            format!("Ports with no RoCE v2 address are taken to be spare, and are not tested: {names}.");
+        (!self.spares.is_empty()).then_some(remark)
     }
 
     pub fn subject(&self, nic: usize) -> Subject {
@@ -175,7 +195,11 @@ fn candidates(host: &Host, surveyed: &Surveyed, selection: &Selection) -> Candid
         else {
             continue;
         };
-        let obstacle = |reason: &str, is_fault| Obstacle { reason: reason.to_owned(), is_fault };
+        let obstacle = |reason: &str, is_fault| Obstacle {
+            reason: reason.to_owned(),
+            is_fault,
+            has_address: has_address(port),
+        };
         let endpoint = match (port.is_down(), is_usable(port)) {
             (true, _) => Err(obstacle("its link is down", true)),
             (_, false) => Err(obstacle("it has no RoCE v2 address", true)),
@@ -188,25 +212,35 @@ fn candidates(host: &Host, surveyed: &Surveyed, selection: &Selection) -> Candid
     candidates
 }
 
-/// `--port` has patterns for netdevs or RDMA devices, each after any `HOST:`.
 fn is_chosen(host: &Host, port: &HostPort<'_>, selection: &Selection) -> bool {
-    let fits = |wanted: &String| {
-        let wanted =
-            wanted.strip_prefix(host.name()).and_then(|rest| rest.strip_prefix(':')).unwrap_or(wanted);
-        let uppers = port.uppers.iter().map(|&(upper, _)| upper);
-        port.name
-            .into_iter()
-            .chain(port.rdma_device())
-            .chain(uppers)
-            .any(|name| pattern::matches(wanted, name))
-    };
-    if selection.ports.is_empty() { selection.covers(port) } else { selection.ports.iter().any(fits) }
+    let is_named = selection.ports.iter().any(|wanted| fits(wanted, host, port));
+    if selection.ports.is_empty() { selection.covers(port) } else { is_named }
 }
 
-fn hosts_by_rail(read: &[(&Host, Candidates)]) -> BTreeMap<String, usize> {
+/// `--port` has patterns for netdevs or RDMA devices, each after any `HOST:`.
+fn fits(wanted: &str, host: &Host, port: &HostPort<'_>) -> bool {
+    let wanted = wanted.strip_prefix(host.name()).and_then(|rest| rest.strip_prefix(':')).unwrap_or(wanted);
+    let uppers = port.uppers.iter().map(|&(upper, _)| upper);
+    port.name.into_iter().chain(port.rdma_device()).chain(uppers).any(|name| pattern::matches(wanted, name))
+}
+
+/// A misspelt rail would go untested in silence. A name for one host may be for a host that is away.
+fn refuse_unknown_ports(survey: &Survey, selection: &Selection) -> Result<()> {
+    let read = Vec::from_iter(survey.iter().filter_map(|(host, it)| Some((host, it.as_ref().ok()?.host()))));
+    for wanted in selection.ports.iter().filter(|wanted| !wanted.contains(':')) {
+        let is_known = read.iter().any(|(host, it)| it.ports().iter().any(|port| fits(wanted, host, port)));
+        ensure!(is_known || read.is_empty(), "no traffic was sent, since no host has a port `{wanted}`");
+    }
+    Ok(())
+}
+
+/// Counts the ports that can take part, and those that cannot if `counts` says so.
+fn hosts_by_rail(read: &[(&Host, Candidates)], counts: fn(&Obstacle) -> bool) -> BTreeMap<String, usize> {
     let mut hosts = BTreeMap::new();
-    for (rail, _) in read.iter().flat_map(|(_, ports)| ports).filter(|(_, port)| port.is_ok()) {
-        *hosts.entry(rail.clone()).or_default() += 1;
+    for (rail, port) in read.iter().flat_map(|(_, ports)| ports) {
+        if port.as_ref().err().is_none_or(counts) {
+            *hosts.entry(rail.clone()).or_default() += 1;
+        }
     }
     hosts
 }

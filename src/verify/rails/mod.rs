@@ -17,7 +17,7 @@ use rocectl_model::{Evidence, Origin};
 
 pub use self::cluster::Cluster;
 use self::result::RailsVerified;
-use super::measured::{is_waiting, last_words, perftest_rate};
+use super::measured::{PORT_TAKEN, is_waiting, last_words, perftest_rate};
 use super::perftest::Perftest;
 use super::preview::{LeftOut, Planned, PlannedCommand, PlannedPort, PlannedRound};
 use super::survey;
@@ -29,8 +29,8 @@ use crate::{output, pool};
 /// The labels from 1 up to this one each give a UDP source port of their own.
 const LAST_FLOW_LABEL: usize = 16_383;
 const FEWEST_TCP_PORTS: usize = 32;
-/// perftest's words for a TCP port that is taken, which is no fault of the NIC.
-const PORT_TAKEN: &str = "Couldn't listen to port";
+/// In an argument of perftest, it stands for the NIC's rail, counted from 0, so that each NIC can use its own GPU.
+pub const RAIL: &str = "{rail}";
 
 pub struct Rails<'a> {
     cluster: &'a Cluster,
@@ -78,9 +78,10 @@ impl<'a> Rails<'a> {
             (_, 0) => format!("Switches with these NICs on them: {}.", leaves.len()),
             _ => format!("The cabling of {} is not known.", count(unplaced, "NIC")),
         };
+        let spares = self.cluster.about_spares().map(|remark| format!(" {remark}")).unwrap_or_default();
         let summary = format!(
             "That is {} of {}s at full speed on {} in {}, and up to {MOST_FOLLOW_UPS} more for pairs that fail. It \
-             slows all other traffic in the fabric. {cabling}",
+             slows all other traffic in the fabric. {cabling}{spares}",
             count(rounds.len(), "round"),
             self.perftest.seconds,
             count(members.len(), "NIC"),
@@ -120,7 +121,8 @@ impl<'a> Rails<'a> {
             for (nic, command, is_sender) in [(receiver, server, false), (sender, client, true)] {
                 let idle = || (Task::new(Vec::new(), self.perftest.seconds), Vec::new());
                 let (task, roles) = tasks.entry(layout.nics[nic].host).or_insert_with(idle);
-                task.commands.push(command);
+                let rail = layout.nics[nic].rail.to_string();
+                task.commands.push(command.iter().map(|word| word.replace(RAIL, &rail)).collect());
                 roles.push(Role { pair: index, nic, is_sender });
             }
         }

@@ -32,7 +32,7 @@ pub struct RailsVerified {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Blamed {
-    /// `nic`, `path`, `host`, `uplinks`, `leaf`, `spines`, `rail`, or `all` if nearly every pair is slow.
+    /// `nic`, `path`, `host`, `uplinks`, `leaf`, `spines`, `rail`, or `all` if nearly every pair is slow or fails.
     pub part: &'static str,
     /// For `rocectl explain`.
     pub rule: &'static str,
@@ -88,10 +88,14 @@ pub(super) fn of(
     is_stopped: bool,
 ) -> RailsVerified {
     let flows = &hunted.flows;
-    let mut found = Vec::from_iter(&hunted.culprits);
+    // If no pair at all ran, no part stands out, and the cause is more likely on every host.
+    let has_rate = flows.iter().any(|flow| flow.rate().is_some());
+    let first_failed = flows.iter().position(|flow| flow.result == StepResult::Fail).filter(|_| !has_rate);
+    let mut found = Vec::from_iter(hunted.culprits.iter().filter(|_| has_rate));
     found.sort_by_key(|culprit| std::cmp::Reverse(culprit.flows.len()));
     let of_parts = found.iter().map(|culprit| blamed(cluster, culprit, flows, quotes));
-    let culprits = Vec::from_iter(of_parts.chain(hunted.shortfalls.iter().map(all_slow)));
+    let of_all = hunted.shortfalls.iter().map(all_slow).chain(first_failed.map(|it| all_fail(&quotes[it])));
+    let culprits = Vec::from_iter(of_parts.chain(of_all));
     let nics = nics(cluster, flows, &found);
     let (undecided, remarks) = open_questions(cluster, hunted, quotes, limits, is_stopped);
     let is_open =
@@ -313,7 +317,7 @@ fn all_slow(shortfall: &Shortfall) -> Blamed {
         Reach::Near => (
             "nearly every pair",
             "Run `rocectl check` on a host. If NICs share a PCIe link to memory, send from GPU memory with \
-             --perftest-arg, or give --min-rate.",
+             --perftest-arg=--use_cuda={rail}, or give --min-rate.",
         ),
         Reach::Far => (
             "nearly every pair across spines",
@@ -331,6 +335,20 @@ fn all_slow(shortfall: &Shortfall) -> Blamed {
         ),
         advice: advice.to_owned(),
         evidence: Vec::new(),
+    }
+}
+
+fn all_fail(said: &[Evidence]) -> Blamed {
+    let advice = "Run the quoted command by hand. Check any --perftest-arg and the limit of locked memory, and that \
+                  no firewall or switch drops UDP port 4791.";
+    Blamed {
+        part: "all",
+        rule: "verify-rate",
+        title: "every pair".to_owned(),
+        subjects: Vec::new(),
+        message: "perftest did not finish for any pair, so no NIC stands out.".to_owned(),
+        advice: advice.to_owned(),
+        evidence: said.to_vec(),
     }
 }
 
@@ -399,6 +417,7 @@ fn open_questions(
                 .to_owned(),
         );
     }
+    remarks.extend(cluster.about_spares());
     (undecided, remarks)
 }
 

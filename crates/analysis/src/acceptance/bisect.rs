@@ -40,6 +40,8 @@ pub struct Bisected {
     pub only_together: Vec<usize>,
     /// The hosts that are neither cleared nor found out.
     pub undecided: Vec<usize>,
+    /// The run of hosts that had passed, if the search ended because it failed with all the others of its round.
+    pub failed_control: Option<usize>,
 }
 
 /// Hosts among which one is thought to be bad.
@@ -141,9 +143,15 @@ impl<F: FnMut(&[Vec<usize>]) -> Option<Vec<Outcome>>> Search<F> {
                 }
             }
         }
-        let has_rates = self.min_rate.is_none() && !self.best.is_empty();
-        groups.extend(has_rates.then(|| take(size)).flatten());
+        let control = take(size);
+        let has_control = control.is_some();
+        groups.extend(control);
         let first = self.perform(&groups, true)?;
+        // Once the benchmark itself is broken, as when an allocation has ended, every suspect would be blamed.
+        if has_control && self.result.runs[first..].iter().all(|run| run.passed != Some(true)) {
+            self.result.failed_control = Some(self.result.runs.len() - 1);
+            return None;
+        }
         let mut cleared = vec![0; suspects.len()];
         for (index, (parent, hosts)) in (first..).zip(tried) {
             match (self.result.runs[index].passed, hosts) {

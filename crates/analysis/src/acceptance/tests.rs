@@ -114,6 +114,20 @@ fn the_bisection_blames_no_host_for_what_all_or_none_have() {
 }
 
 #[test]
+fn a_benchmark_that_breaks_half_way_blames_no_host() {
+    for min_rate in [None, Some(300.0)] {
+        let bad = BTreeSet::from([5]);
+        let (mut sound, mut rounds) = (collective(&bad), 0);
+        let found = bisect(64, min_rate, |groups| {
+            rounds += 1;
+            if rounds > 3 { Some(vec![bisect::Outcome::Failed; groups.len()]) } else { sound(groups) }
+        });
+        assert!(found.culprits.is_empty() && found.failed_control.is_some(), "{found:?}");
+        assert_eq!(found.undecided, Vec::from_iter(0..16));
+    }
+}
+
+#[test]
 fn each_kind_of_part_is_told_from_the_others() {
     let layout = cluster(64, 4, 16);
     let leaf = |nic: usize| layout.nics[nic].leaf.unwrap().number;

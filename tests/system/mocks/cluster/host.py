@@ -23,6 +23,8 @@ def perftest(command):
         return text + "|   --flow_label=<fl0,fl1,fl2,...>  Set the flow label\n"
     with open("traffic", "a") as log:
         print(*command, file=log)
+    if os.path.exists("complaint"):
+        return f"{text}| {open('complaint').read()}\n"
     rate = 5610 if command[2] == bad and command[-1].startswith("10.") else 11650
     heading = "#bytes  #iterations  BW peak[MB/sec]  BW average[MB/sec]  MsgRate[Mpps]"
     return f"{text}| {heading}\n| 65536  {rate * 96}  0.00  {rate}.00  {rate / 62500:.6f}\n"
