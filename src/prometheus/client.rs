@@ -45,6 +45,12 @@ impl Client {
         timeout: Interval,
     ) -> Result<Self> {
         let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
+        // Otherwise the start of the password would be looked up as a server, and printed as its name.
+        let after_scheme = url.split_once("://").map_or("", |(_, rest)| rest);
+        ensure!(
+            after_scheme.split_once(['/', '?', '#']).is_none_or(|(_, rest)| !rest.contains('@')),
+            "--prometheus has an @ after its server; in a password, write / as %2F, ? as %3F and # as %23"
+        );
         // People paste the address of the page that they were looking at.
         let url = url.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
         let url = ["/graph", "/query", "/api/v1"]
@@ -53,7 +59,7 @@ impl Client {
         let expected = "--prometheus takes an address such as http://prometheus:9090";
         let uri: Uri = url.parse().ok().context(expected)?;
         let (scheme, authority) = uri.scheme_str().zip(uri.authority()).context(expected)?;
-        ensure!(["http", "https"].contains(&scheme) && !uri.path().contains('@'), expected);
+        ensure!(["http", "https"].contains(&scheme), expected);
         let server = authority.as_str().rsplit('@').next().unwrap_or_default();
         let token = match token_file {
             Some(path) => Some(
@@ -175,4 +181,22 @@ fn trusted(ca_file: Option<&Path>) -> Result<RootCerts> {
     Ok(RootCerts::new_with_certs(&Vec::from_iter(
         found.certs.iter().map(|it| Certificate::from_der(it).to_owned()),
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_password_is_taken_for_the_server() {
+        let name = |password: &str| {
+            let url = format!("http://ops:{password}@127.0.0.1:9090/graph?g0.expr=up");
+            Client::new(&url, None, None, Interval::from_millis(1000)).map(|client| client.name)
+        };
+        assert_eq!(name("s3%23cret").unwrap(), "http://127.0.0.1:9090");
+        for password in ["s3#cret", "s3?cret", "s3/cret", "x@s3#cret"] {
+            let refusal = format!("{:#}", name(password).unwrap_err());
+            assert!(refusal.contains("%23") && !refusal.contains("s3"), "{refusal}");
+        }
+    }
 }

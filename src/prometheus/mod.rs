@@ -30,19 +30,19 @@ const LOOKBACK: i64 = 300;
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "History")]
 pub struct HistoryArgs {
-    /// Also read the history of rocectl's, node_exporter's and rdma_exporter's metrics from this server
+    /// Also read past metrics from this Prometheus server. It must scrape `rocectl export`, node_exporter or rdma_exporter
     #[arg(long, value_name = "URL", conflicts_with_all = ["LiveOptions", "interval", "command"])]
     prometheus: Option<String>,
     /// How far back to read, such as 90m, 6h or 2d
     #[arg(long, value_name = "TIME", default_value = "1h", requires = "prometheus")]
     since: Interval,
     /// Read up to this time, such as 2026-01-02T03:00:00Z [default: now]
-    #[arg(long, value_name = "DATE", requires = "prometheus")]
+    #[arg(long, value_name = "DATE", requires = "prometheus", value_parser = parse_time)]
     until: Option<Timestamp>,
     /// The time between samples [default: 15s for up to an hour, 1m for up to a day, then 5m]
     #[arg(long, value_name = "TIME", requires = "prometheus")]
     step: Option<Interval>,
-    /// Read only series with this label, or with NAME=~REGEX those that match; may be repeated
+    /// Read only the series with this label. NAME=~REGEX matches several values. May be repeated
     #[arg(long, value_name = "NAME=VALUE", requires = "prometheus", value_parser = parse_label)]
     label: Vec<String>,
     /// A file with the bearer token [default: the variable PROMETHEUS_TOKEN]
@@ -154,6 +154,12 @@ fn read_in_parts(range: Range, mut ask: impl FnMut(Range) -> Result<usize, Failu
         }
     }
     Ok(())
+}
+
+fn parse_time(text: &str) -> Result<Timestamp> {
+    text.parse()
+        .ok()
+        .context("expected a time with its zone, such as 2026-01-02T03:00Z or 2026-01-02T11:00+08:00")
 }
 
 /// Makes one matcher of PromQL, in which the value stays text.
