@@ -1,5 +1,6 @@
 //! `rocectl snapshot`: saves the raw evidence of this host, or of many hosts and switches.
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
@@ -23,11 +24,16 @@ const LONGEST_KEY: u64 = 4096;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  # This host, with its counters 10 seconds apart, or before and after a job
   sudo rocectl snapshot --interval 10s --probe -o gpu-01.tar.gz
+  rocectl snapshot -o gpu-01.tar.gz -- ib_write_bw -d mlx5_0 gpu-02
+  # Check it anywhere, or read it yourself
   rocectl check gpu-01.tar.gz
   tar xzOf gpu-01.tar.gz | grep prio-pfc
+  # Many hosts, and their switches
   rocectl snapshot --hosts 'gpu-[001-512]' --sudo -o fleet/
-  rocectl snapshot --hosts 'gpu-*' --switches 'admin@leaf-*,admin@spine-*' --interval 10s -o incident/
+  rocectl snapshot --hosts 'gpu-*' --switches 'admin@leaf-*' --interval 10s -o incident/
+  # The commands to paste into a switch that SSH cannot reach
   rocectl snapshot --print-commands eos
 
 Exit status: 0 every host and switch was collected; 1 only some were; 2 none was.")]
@@ -36,7 +42,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE", required_unless_present = "print_commands")]
     output: Option<PathBuf>,
 
-    /// Also run each of these switches' show commands over SSH; named as for --hosts
+    /// Also collect from these switches, by running show commands over SSH. Name them as you would for --hosts
     #[arg(long, value_name = "LIST|FILE", group = "remote")]
     switches: Vec<String>,
 
@@ -59,6 +65,10 @@ pub struct Args {
     /// Read the counters twice, this long apart, so that their rates can be judged
     #[arg(long, value_name = "TIME", value_parser = parse_interval)]
     interval: Option<Interval>,
+
+    /// Run this command between two readings of this host's counters, and save what it prints too
+    #[arg(last = true, conflicts_with_all = ["interval", "remote", "redact", "print_commands"])]
+    command: Vec<OsString>,
 
     #[command(flatten)]
     live: LiveOptions,
@@ -109,7 +119,7 @@ impl Args {
     }
 
     fn save_here(&self, output: &Path, redactor: Option<Redactor>) -> Result<Collected> {
-        let mut snapshot = self.live.collect(&Span::new(self.interval, &[]), true)?;
+        let mut snapshot = self.live.collect(&Span::new(self.interval, &self.command), true)?;
         if let Some(redactor) = redactor {
             redactor.redact(&mut snapshot);
         }

@@ -252,3 +252,12 @@ fn ports_are_found_by_device_links_and_never_by_a_name_in_a_gid_table() {
     assert_eq!(ports, ["ens1np0 mlx5_2", "ens1np0 mlx5_3", "ens1np0 mlx5_4"]);
     assert!(!tree.snapshot("out", &[]).contains("/sys/class/net/eth0"));
 }
+
+#[test]
+fn a_snapshot_keeps_what_a_command_printed_and_how_it_ended() {
+    let folder = Folder::furnished();
+    let saved = folder.run("snapshot --sysroot root -o host.tar.gz -- sh -c 'echo $((6 * 7))nd try; exit 3'");
+    assert_eq!(saved.code, 0, "{}", saved.stderr);
+    assert!(unpacked(&folder.path("host.tar.gz")).contains("42nd try"));
+    assert!(folder.run("check host.tar.gz").stdout.contains("error[command-failed]"));
+}
