@@ -14,6 +14,6 @@ case $?:$output in
     ;;
 esac
 
-# A node that is already drained keeps its reason.
-sinfo --noheader --nodes "$node" --format %T | grep -q drain ||
+# A node that is already drained or down keeps its reason.
+sinfo --noheader --nodes "$node" --format %T | grep -Eq 'drain|down|fail' ||
     scontrol update NodeName="$node" State=DRAIN Reason="rocectl: ${reason#faults: }"
