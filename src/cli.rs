@@ -16,12 +16,13 @@ pub struct Cli {
 
 const AFTER_HELP: &str = "\
 Examples:
-  rocectl check                       Audit this host
-  rocectl check ticket.txt job.log    Audit terminal output that someone pasted, and a job's log
-  rocectl check fabric/               Audit hosts and switches together
-  rocectl init > roce.toml            Start an intent, for plan, apply and render
+  rocectl check                       Check this host; it only reads
+  rocectl check ticket.txt job.log    Check output that someone pasted, and a job's log
+  rocectl check fabric/               Check the saved files of hosts and switches together
+  rocectl init > roce.toml            Start an intent: the file with the settings that you want
 
-Exit status: 0 done; 1 done, with a finding at or above --fail-on; 2 the job could not be done.";
+`rocectl COMMAND --help` has examples of each command.
+Exit status: 0 done; 1 done, and a problem was found; 2 the job could not be done.";
 
 #[derive(Subcommand)]
 enum Command {

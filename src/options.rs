@@ -71,7 +71,7 @@ impl FailOn {
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct FailLinks {
-    /// As if a link were down: DEVICE:PORT, DEVICE--DEVICE, or all of a DEVICE's; may be repeated
+    /// Suppose that this link is down. Name it as DEVICE:PORT or DEVICE--DEVICE, or give a DEVICE for all its links. May be repeated
     #[arg(long = "fail", value_name = "LINK")]
     pub links: Vec<String>,
 }
@@ -79,13 +79,13 @@ pub struct FailLinks {
 /// What the rules are told beside the evidence.
 #[derive(Debug, Clone, clap::Args)]
 pub struct RuleArgs {
-    /// Also report drift from this intent
+    /// Also report settings that differ from this intent file
     #[arg(long, value_name = "FILE")]
     intent: Option<PathBuf>,
     /// The DSCP that RoCE uses, if the hosts do not show it
     #[arg(long)]
     dscp: Option<Dscp>,
-    /// The priority in its VLAN tag, if the hosts do not show it [default: no tag]
+    /// The priority in RoCE's VLAN tag, if the hosts do not show it [default: no tag]
     #[arg(long, value_name = "PRIORITY")]
     pcp: Option<Priority>,
     #[command(flatten)]

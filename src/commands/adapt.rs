@@ -19,7 +19,7 @@ const GPU_UTILISATION: [&str; 3] =
 /// After this many failures in a row the signal is taken to be gone.
 const MOST_FAILURES: u32 = 5;
 
-/// Move between an intent's ETS profiles as a signal changes, until stopped
+/// Keep changing this host's ETS weights to follow its load, such as how busy its GPUs are
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

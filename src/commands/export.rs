@@ -1,7 +1,8 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use rocectl_model::pattern;
 use rocectl_model::units::Interval;
 
 use crate::export::{Exporter, Wiring, server};
@@ -27,8 +28,8 @@ pub struct Args {
     /// Label each port with its rail, switch and switch port from this cabling plan
     #[arg(long, value_name = "FILE")]
     cabling: Option<PathBuf>,
-    /// The netdev or RDMA device of each rail, from rail 0 on [default: by names such as rail3, or by --cabling]
-    #[arg(long, value_name = "NIC", value_delimiter = ',')]
+    /// The netdev or RDMA device of each rail, from rail 0 on, such as 'mlx5_[0,3-5]' [default: by names such as rail3, or by --cabling]
+    #[arg(long, value_name = "NIC")]
     rails: Vec<String>,
     /// Read /sys and /proc under DIR, as in a container
     #[arg(long, value_name = "DIR")]
@@ -48,8 +49,9 @@ Examples:
 impl Args {
     pub fn run(self) -> Result<Status> {
         let options = self.rules.options()?;
+        let rails = spell_out(&self.rails).context("cannot read --rails")?;
         let (host, sampler) = monitor::open(self.sysroot.as_deref(), self.settings_interval.duration())?;
-        let wiring = Wiring::new(&host, self.rails, self.cabling.as_deref())?;
+        let wiring = Wiring::new(&host, rails, self.cabling.as_deref())?;
         let mut exporter = Exporter::new(&host, sampler, options, wiring);
         let Some(path) = self.textfile else {
             let listener = TcpListener::bind(self.listen)
@@ -66,6 +68,16 @@ impl Args {
         }
         Ok(Status::Clean)
     }
+}
+
+fn spell_out(lists: &[String]) -> Result<Vec<String>> {
+    const MOST_RAILS: usize = 4096;
+    let mut names = Vec::new();
+    for word in lists.iter().flat_map(|list| pattern::split(list, |c| c == ',')) {
+        ensure!(!pattern::has_wildcard(word), "`{word}` gives no order; write a range, such as mlx5_[0-7]");
+        names.extend(pattern::expand(word.trim(), MOST_RAILS)?);
+    }
+    Ok(names)
 }
 
 /// Says whether there is any use in writing again.
@@ -91,6 +103,13 @@ fn parse_address(text: &str) -> Result<SocketAddr> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn rails_keep_the_order_of_their_ranges() {
+        let names = spell_out(&["mlx5_[4,0-1],eth9".to_owned()]).unwrap();
+        assert_eq!(names, ["mlx5_4", "mlx5_0", "mlx5_1", "eth9"]);
+        assert!(spell_out(&["mlx5_*".to_owned()]).is_err());
+    }
 
     #[test]
     fn a_bare_port_stays_on_loopback() {

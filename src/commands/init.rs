@@ -9,7 +9,7 @@ use rocectl_model::text::{and_list, printable};
 use crate::options::{Status, names_port};
 use crate::{input, output};
 
-/// Print an intent file to start from
+/// Print an intent to start from: the file with the settings that you want on hosts and switches
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -16,7 +16,7 @@ use crate::{input, output, report};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The intent, unless --intent names it; then snapshots, saved output and switch configurations to plan on instead of this host
+    /// First the intent file. Then any snapshots, saved output and switch configurations to plan for; without those, the plan is for this host
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The intent, or - for standard input
@@ -28,7 +28,7 @@ pub struct Args {
     /// Write each switch's commands and their undo into this new directory
     #[arg(long, value_name = "DIR")]
     save_commands: Option<PathBuf>,
-    /// Also read a hidden RDMA-CM ToS, by making and removing its configfs directory (needs root)
+    /// Also read RDMA-CM's default ToS where it is hidden. This makes a directory in configfs and removes it again (needs root)
     #[arg(long)]
     probe: bool,
     /// How to print the result
@@ -38,9 +38,13 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
+  # For this host
   rocectl plan roce.toml
+  # For another host from its snapshot, saved for review
   rocectl plan roce.toml gpu-07.tar.gz -o gpu-07.plan
+  # For a whole fabric, with a file of commands for each switch
   rocectl plan roce.toml snapshots/ switches/ -o fleet.plan --save-commands commands/
+  # Read a saved plan
   rocectl plan fleet.plan
 
 Exit status: 0 the plan can be applied; 1 something blocks it; 2 it could not be made.";
@@ -48,6 +52,10 @@ Exit status: 0 the plan can be applied; 1 something blocks it; 2 it could not be
 impl Args {
     pub fn run(mut self) -> Result<Status> {
         let first = (self.intent.is_none() && !self.paths.is_empty()).then(|| self.paths.remove(0));
+        ensure!(
+            !first.as_deref().is_some_and(Path::is_dir),
+            "name the intent first, as in `rocectl plan roce.toml DIR`; `rocectl init` prints one to start from"
+        );
         let source = Source::read_required(self.intent.as_deref().or(first.as_deref()))?;
         let planned = match &source.reviewed {
             // A reviewer reads a saved plan with the same command.

@@ -65,7 +65,7 @@ impl Args {
                 }
                 Trace::between(network, &from.1, &to.1, marks)?
             }
-            _ => bail!("give --port, or --from and --to"),
+            _ => bail!("give --port, or --from and --to; `rocectl show` lists the devices and their ports"),
         };
         match self.format {
             Format::Text => output::print(&report::trace::text(&trace))?,

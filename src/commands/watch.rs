@@ -32,13 +32,13 @@ pub struct Args {
     /// Keep the samples in a new file, for `rocectl watch FILE` and `rocectl check FILE`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// Keep only the latest samples, within this size such as 500MB: half in the file, and the older half in FILE.1
+    /// Limit the recording to this size, such as 500MB, by dropping the oldest samples. The older half is kept in FILE.1
     #[arg(long, value_name = "SIZE", requires = "record")]
     record_limit: Option<Bytes>,
     /// How far back the diagnosis and the history look, up to 200 samples
     #[arg(long, value_name = "TIME", default_value = "30s")]
     window: Interval,
-    /// Replay this many times faster; into a pipe there is no waiting at all
+    /// Replay this many times faster. Into a pipe, a recording is printed at once
     #[arg(long, value_name = "NUMBER", default_value_t = 1.0, requires = "file")]
     replay_speed: f64,
     /// Read /sys and /proc under DIR, as in a container

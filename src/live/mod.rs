@@ -28,7 +28,7 @@ pub struct LiveOptions {
     #[arg(long)]
     pub firmware: bool,
 
-    /// Also read a hidden RDMA-CM ToS, by making and removing its configfs directory (needs root)
+    /// Also read RDMA-CM's default ToS where it is hidden. This makes a directory in configfs and removes it again (needs root)
     #[arg(long)]
     pub probe: bool,
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 pub fn is_stdout(path: &Path) -> bool {
     path == "-" || path == "/dev/stdout"
@@ -54,7 +54,10 @@ fn replace(
     let permissions = existing.as_ref().map_or(Permissions::from_mode(0o666), Metadata::permissions);
     let draft = tempfile::Builder::new().prefix(".rocectl-").permissions(permissions).tempfile_in(folder);
     // The error would name the draft, which means nothing to the user.
-    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    let draft = draft.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => anyhow!("its directory does not exist"),
+        kind => io::Error::from(kind).into(),
+    })?;
     if let Some(existing) = existing {
         // Only root may give a file away, and not every file system has owners and modes.
         let _ = fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid()));

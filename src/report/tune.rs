@@ -23,6 +23,8 @@ type Rows = Vec<Vec<String>>;
 
 /// A trial that is this many times worse than today's settings is left off the charts, to keep them legible.
 const OFF_THE_CHART: f64 = 2.0;
+const NEEDED: &str = "Make all the changes. Those with a worth below zero raise the cost, but without them the others \
+                      would break a limit or harm other traffic.";
 
 #[derive(Template)]
 #[template(path = "tune.html")]
@@ -57,6 +59,9 @@ pub fn text(tuning: &Tuning, intent_path: Option<&Path>) -> String {
     let (label, verdict) = verdict(tuning);
     let style = if tuning.verdict == Verdict::Better { GREEN } else { YELLOW };
     text += &format!("\n{}", paragraph(&format!("{} ", styled(style, label)), &verdict));
+    if tuning.changes.iter().any(|change| change.worth.is_some_and(|worth| worth < 0.0)) {
+        text += &paragraph("", NEEDED);
+    }
     text += &paragraph("", caveat(tuning));
     text.extend(commands(tuning, intent_path).iter().map(|command| format!("  {command}\n")));
     text

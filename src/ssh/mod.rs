@@ -29,16 +29,16 @@ pub struct SshArgs {
     /// Hosts to reach over SSH, such as 'gpu-[001-512],admin@store1', or a file that lists them
     #[arg(long, value_name = "LIST|FILE", group = "remote")]
     hosts: Vec<String>,
-    /// Run as root there, through sudo without a password
+    /// Run as root on the hosts, through sudo without a password
     #[arg(long, requires = "hosts")]
     sudo: bool,
-    /// Run this installed rocectl instead of sending ours
+    /// Run the rocectl at this path on the hosts, instead of copying this one to them
     #[arg(long, value_name = "PATH", requires = "hosts")]
     remote_binary: Option<String>,
     /// A rocectl built for another architecture, to send to the hosts that have it; may be repeated
     #[arg(long, value_name = "FILE", requires = "hosts", conflicts_with = "remote_binary")]
     send_binary: Vec<PathBuf>,
-    /// Where to make the private temporary directory there [default: $TMPDIR, or /tmp]
+    /// Where to keep temporary files on the hosts [default: $TMPDIR, or /tmp]
     #[arg(long, value_name = "DIR", requires = "hosts")]
     remote_tmp: Option<String>,
     /// An option for ssh's -o, such as User=admin

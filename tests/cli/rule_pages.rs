@@ -56,6 +56,7 @@ fn explain_takes_names_as_they_are_pasted() {
         ("remote access error", "Status 10"),
         ("nccl_ib_tc=106", "DSCP times four"),
         ("pfc-off", "error[pfc-off]"),
+        ("error[pfc-off] gpu-[1-4] eth0", "valid design"),
     ] {
         let run = rocectl(&["explain", pasted]);
         assert!(run.stdout.contains(expected), "{pasted}: {}{}", run.stdout, run.stderr);
@@ -98,4 +99,7 @@ fn explain_prints_a_page_or_the_nearest_id() {
     assert!(rocectl(&["explain", "pfc-off"]).stdout.contains("valid design"));
     let misspelt = rocectl(&["explain", "pfc-of"]);
     assert!(misspelt.code == 2 && misspelt.stderr.contains("`pfc-off`"));
+    let topic = rocectl(&["explain", "PFC"]).stderr;
+    assert!(topic.contains("`pfc-off`") && topic.contains("`loss-despite-pfc`"), "{topic}");
+    assert!(!rocectl(&["explain", "weather-forecast"]).stderr.contains("Did you mean"));
 }

@@ -17,7 +17,7 @@ use crate::options::{Format, IntentFile, Status};
 use crate::ssh::SshArgs;
 use crate::{output, report};
 
-/// Bring a host to an intent, as one change that can be undone
+/// Give hosts the settings of an intent, as one change that can be undone
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("file", |file| file.help("The intent, a plan saved with `plan -o`, or - for standard input")))]
@@ -47,7 +47,7 @@ pub struct Args {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// How many hosts to change together after the canary
+    /// How many hosts to change together, once the first host has succeeded
     #[arg(long, value_name = "N", default_value_t = 8, requires = "hosts", help_heading = "Other hosts")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     batch: u16,
@@ -59,10 +59,15 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
+  # This host. The change is undone unless you run `rocectl confirm` within a minute
   rocectl apply roce.toml --allow-disruption --confirm-within 60s --persist
+  # A plan that someone has reviewed
   rocectl apply gpu-07.plan --allow-disruption
+  # Many hosts: one first, and then the others in batches
   rocectl apply roce.toml --allow-disruption --hosts 'gpu-[001-512]' --sudo
-  rocectl apply fleet.plan --allow-disruption --hosts 'gpu-[001-512]' --sudo --before-batch ./drain --after-batch ./resume
+  # The same, with each batch drained before its change
+  rocectl apply fleet.plan --allow-disruption --hosts 'gpu-[001-512]' --sudo \\
+      --before-batch ./drain --after-batch ./resume
 
 Exit status: 0 the host is as intended; 2 the change was refused, or failed and was undone.";
 

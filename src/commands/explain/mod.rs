@@ -2,7 +2,7 @@ use anyhow::{Result, anyhow};
 use rocectl_analysis::engine::Rule;
 use rocectl_analysis::rules;
 use rocectl_catalog::terms::{self, Term};
-use rocectl_model::text::nearest;
+use rocectl_model::text::{first_few, nearest};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ struct TermPage {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let name = self.name.join(" ");
-        let (rules, terms) = match rules::find(&name) {
+        let (rules, terms) = match rules::find(in_brackets(&name)) {
             _ if self.terms => (Vec::new(), terms::all()),
             _ if name.is_empty() => (rules::all().collect(), Vec::new()),
             Some(rule) => (vec![rule], Vec::new()),
@@ -89,12 +89,35 @@ impl Args {
     }
 }
 
+/// People paste a finding's whole first line.
+fn in_brackets(pasted: &str) -> &str {
+    pasted.split(['[', ']']).nth(1).unwrap_or(pasted)
+}
+
 fn unknown(name: &str) -> anyhow::Error {
-    let terms = terms::all();
-    let names = rules::all().map(|rule| rule.id).chain(terms.iter().map(|term| term.name.as_str()));
-    let best = nearest(name, names).unwrap_or_default();
+    const MOST_ALIKE: usize = 24;
+    let (terms, lower) = (terms::all(), in_brackets(name).to_lowercase());
+    let names =
+        Vec::from_iter(rules::all().map(|rule| rule.id).chain(terms.iter().map(|it| it.name.as_str())));
+    let alike = Vec::from_iter(names.iter().copied().filter(|it| it.to_lowercase().contains(&lower)));
+    // Some name is always the nearest, however far off it is.
+    let is_close = |it: &&str| {
+        it.len().abs_diff(lower.len()) <= 1
+            || lower.get(..3).is_some_and(|start| it.to_lowercase().starts_with(start))
+    };
+    let hint = match alike[..] {
+        [] => nearest(&lower, names)
+            .filter(is_close)
+            .map(|best| format!(" Did you mean `{best}`?"))
+            .unwrap_or_default(),
+        [only] => format!(" Did you mean `{only}`?"),
+        _ => format!(
+            " These names contain it: {}.",
+            first_few(alike.iter().map(|it| format!("`{it}`")), MOST_ALIKE)
+        ),
+    };
     anyhow!(
-        "`{name}` is not known; did you mean `{best}`? `rocectl explain` lists the rules, and `rocectl explain --terms` the rest"
+        "`{name}` is not known.{hint}\n`rocectl explain` lists the rules, and `rocectl explain --terms` the rest."
     )
 }
 

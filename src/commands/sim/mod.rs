@@ -30,16 +30,21 @@ use rocectl_predict::twin::{Assumption, Twin};
 const QUIET_START: Duration = Duration::from_millis(500);
 const PROGRESS_STEPS: u64 = 1_000;
 
-/// Simulate a fabric, to see what its collectives reach and what its settings do
+/// Simulate traffic on a fabric, to predict its throughput, pauses and drops
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  # A scenario, as text or as a web page
   rocectl sim examples/scenarios/incast.toml
-  rocectl sim examples/fabric/broken --workload all-reduce --intent roce.toml
-  rocectl sim examples/scenarios/nccl-tests.toml --size 1GiB --queue-pairs 1,4 --load-balancing ecmp,adaptive
   rocectl sim examples/scenarios/incast.toml --format html > incast.html
+  # Your own fabric, as it is today and as an intent would leave it
+  rocectl sim examples/fabric/broken --workload all-reduce --intent roce.toml
+  # Compare several settings
+  rocectl sim examples/scenarios/nccl-tests.toml --queue-pairs 1,4 --load-balancing ecmp,adaptive
+  # Save the results, with a capture of one host's link
   rocectl sim examples/scenarios/incast.toml --out results --pcap h16
-  rocectl sim mix/config.txt --seed 2 --out results    The HPCC ns-3 simulator's own files
+  # The HPCC ns-3 simulator's own files
+  rocectl sim mix/config.txt --seed 2 --out results
 
 Ctrl-C ends a run early and reports what it has.")]
 pub struct Args {
@@ -49,13 +54,13 @@ pub struct Args {
     /// How to simulate
     #[arg(long, value_enum, default_value = "auto")]
     engine: EngineChoice,
-    /// First fit the servers' efficiency and latency to this output of nccl-tests, run on the same GPUs
+    /// Calibrate the simulated servers with this output of nccl-tests, from a run on the same kind of GPU
     #[arg(long, value_name = "FILE")]
     fit: Option<PathBuf>,
     /// The DSCP that RoCE uses on a fabric, if its hosts do not show it
     #[arg(long)]
     dscp: Option<Dscp>,
-    /// Also run the fabric as this intent would leave it; --out and the HTML page are then of that run
+    /// Run a second time with the settings of this intent, and compare. --out and the HTML page then show the second run
     #[arg(long, value_name = "FILE")]
     intent: Option<PathBuf>,
     /// Write the fabric's scenario for editing, and do not run it
@@ -82,7 +87,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum EngineChoice {
-    /// Packets for short runs, small flows, loss, faults, deadlock, captures and ns-3's files; otherwise fluid
+    /// Use fluid, unless the run is short or needs packets, as loss, deadlock and captures do
     Auto,
     /// Follow every frame
     Packet,

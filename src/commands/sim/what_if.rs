@@ -17,13 +17,13 @@ pub struct WhatIfArgs {
     /// The traffic to run on a fabric [default: incast]
     #[arg(long, value_name = "PATTERN", value_enum, value_delimiter = ',')]
     pub workload: Vec<TrafficPattern>,
-    /// The size of a collective as nccl-tests counts it, or else of each flow
+    /// The size of a collective, as nccl-tests counts it. For other traffic, the size of each flow
     #[arg(long, value_delimiter = ',')]
     size: Vec<Bytes>,
     /// Queue pairs for each connection
     #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=256))]
     queue_pairs: Vec<u32>,
-    /// ecmp, flowlet, adaptive or spray; with the last two, the NICs take packets in any order
+    /// How switches spread traffic: ecmp, flowlet, adaptive or spray. The last two assume NICs that accept packets in any order
     #[arg(long, value_name = "MODE", value_delimiter = ',')]
     load_balancing: Vec<LoadBalancing>,
     /// Take down this many links between switches, chosen by --seed

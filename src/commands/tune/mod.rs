@@ -45,28 +45,28 @@ const GENERATIONS: u32 = 16;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A fabric's files as `check` reads them; or scenarios or ns-3 configs, to be tuned for together
+    /// A fabric's files, as `check` reads them. Or scenarios or ns-3 configs: one set of values is then found for them all
     #[arg(value_name = "PATH", required_unless_present_any = ["live", "run_trial", "host_step"])]
     paths: Vec<PathBuf>,
-    /// The traffic to run on a fabric; several are tuned for together [default: incast]
+    /// The traffic to run on a fabric. With a list, one set of values is found for it all [default: incast]
     #[arg(long, value_name = "PATTERN", value_enum, value_delimiter = ',', conflicts_with = "live")]
     workload: Vec<TrafficPattern>,
     /// The DSCP that RoCE uses on a fabric, if its hosts do not show it
     #[arg(long, conflicts_with = "live")]
     dscp: Option<Dscp>,
-    /// What to improve. None allows a lossless drop, more pauses, or the loss of over 5% of throughput
+    /// What to improve. Whatever the goal, settings are rejected if they drop lossless packets, pause more, or cost over 5% of throughput
     #[arg(long, value_name = "GOAL", value_enum, default_value = "balanced")]
     objective: Goal,
-    /// Search all that devices accept, and change every setting, with no guards; always so for ns-3's files and --live
+    /// Try any value that devices accept, not only published ones, and do not test the result on other traffic. This is always on for ns-3's files and --live
     #[arg(long)]
     unbounded: bool,
     /// Also consider these kinds of load balancing, which your switches and NICs have: flowlet, adaptive, spray
     #[arg(long, value_name = "MODE", value_delimiter = ',', conflicts_with_all = ["live", "unbounded"])]
     load_balancing: Vec<LoadBalancing>,
-    /// How many settings the optimiser tries [default: none but published values; in an unbounded search, 100]
+    /// How many settings the optimiser tries. By default only published values are tried, or 100 settings with --unbounded
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_TRIALS)))]
     trials: Option<u32>,
-    /// Start no more trials than should end within this time
+    /// Search for about this long, such as 10m
     #[arg(long, value_name = "TIME")]
     time: Option<Interval>,
     /// The same seed repeats a search exactly
@@ -75,7 +75,7 @@ pub struct Args {
     /// Also search the switches' PFC threshold
     #[arg(long)]
     pfc_threshold: bool,
-    /// Write the tuned values into a copy of this intent; a fabric is tuned as the intent would leave it
+    /// Write the tuned values into a copy of this intent. A fabric is first given the intent's settings
     #[arg(long, value_name = "FILE")]
     intent: Option<PathBuf>,
     /// Write intent.toml, the tuned inputs and the record of runs here
@@ -91,14 +91,14 @@ pub struct Args {
     /// How many simulations to run at once [default: one a core; with --launcher, 256]
     #[arg(short, long, value_name = "N", help_heading = "Large searches")]
     jobs: Option<NonZero<u16>>,
-    /// How many trials make a generation, and so can run together [default: 8, more in a long search]
+    /// How many trials are chosen at a time, and so can run together [default: 8, more in a long search]
     #[arg(long, value_name = "N", help_heading = "Large searches")]
     #[arg(value_parser = clap::value_parser!(u16).range(4..=4096))]
     population: Option<u16>,
     /// Give up on a launched run or a live command after this long [default: 1h; with --live, 10m]
     #[arg(long, value_name = "TIME", help_heading = "Large searches")]
     trial_timeout: Option<Interval>,
-    /// How to choose the settings to try; random search is only a yardstick [default: bayesian]
+    /// How to choose the settings to try; random is only there for comparison [default: bayesian]
     #[arg(long, value_name = "METHOD", value_enum, help_heading = "Large searches")]
     optimiser: Option<Optimiser>,
     /// What --launcher starts: one simulation, described on standard input
@@ -113,18 +113,23 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
+  # Tune a scenario for the latency of small flows
   rocectl tune examples/scenarios/web-search.toml --objective latency --out tuned
+  # Tune your own fabric, and get a copy of your intent with the new values
   rocectl tune snapshots/ switches/ --workload all-reduce,mixed --intent roce.toml --out tuned
+  # Find one set of values for two scenarios, within ten minutes
   rocectl tune incast.toml all-reduce.toml --time 10m --format html > tuning.html
+  # Spread a long search over a Slurm cluster
   rocectl tune mix/config.txt --trials 2000 --launcher 'srun -n1' --out tuned
+  # Try the values on real hosts, with your own benchmark
   rocectl tune --live --hosts 'gpu-[01-16]' --sudo --benchmark ./busbw.sh --trials 40 --out tuned
 
-The same command resumes a search that was interrupted; with --live that needs --out.
-Exit status: 0 the search ended, with or without a recommendation; 2 it could not, or was interrupted.";
+Run the same command again to resume a search that was interrupted. With --live, that needs --out.
+Exit status: 0 the search ended, with or without a recommendation; 2 it failed or was interrupted.";
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Goal {
-    /// The slowest 1% of flows under 100 KB, with flows of 1 MB and more no slower
+    /// Speed up the slowest 1% of flows under 100 KB, without slowing flows of 1 MB and more
     Latency,
     /// The speed of large flows
     Throughput,

@@ -27,13 +27,13 @@ pub struct LiveArgs {
     /// Try the settings on this host or on --hosts, restoring them after each trial
     #[arg(long, requires = "benchmark", conflicts_with_all = ["paths", "launcher", "jobs", "pfc_threshold"])]
     pub live: bool,
-    /// A shell command whose last line starts with a number: a time for --objective latency, else a rate
+    /// A shell command that measures each trial. Its last line must start with a number: a time for --objective latency, and otherwise a rate
     #[arg(long, value_name = "COMMAND", requires = "live")]
     benchmark: Option<String>,
-    /// A shell command that gives the switches $ROCECTL_ECN_MIN_BYTES, _MAX_BYTES and _PERCENT, or $ROCECTL_INTENT
+    /// A shell command that sets ECN on your switches. It gets $ROCECTL_ECN_MIN_BYTES, $ROCECTL_ECN_MAX_BYTES, $ROCECTL_ECN_PERCENT and $ROCECTL_INTENT
     #[arg(long, value_name = "COMMAND", requires_all = ["live", "restore_switches", "intent"])]
     set_switches: Option<String>,
-    /// A shell command that gives them back today's thresholds
+    /// A shell command that gives the switches their old thresholds back
     #[arg(long, value_name = "COMMAND", requires = "set_switches")]
     restore_switches: Option<String>,
     /// Do not ask first
