@@ -1,4 +1,4 @@
-//! Cabling plans as spreadsheets and as Graphviz.
+//! Cabling plans as spreadsheets, Graphviz and JSON.
 #![no_main]
 
 use rocectl_catalog::cabling;

@@ -1,4 +1,4 @@
-//! Encodings, transcripts and the output of host tools, on through the rules.
+//! Encodings, transcripts, set-up scripts and the output of host tools, on through the rules.
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

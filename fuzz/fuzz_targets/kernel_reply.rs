@@ -1,4 +1,4 @@
-//! Netlink and ethtool replies. The decoders are included by path, over a stand-in for the socket.
+//! Netlink and ethtool replies, and a module's memory. The decoders are included by path, over a stand-in for the socket.
 #![no_main]
 
 use std::cell::RefCell;
@@ -30,6 +30,10 @@ mod netlink {
             Ok(Self)
         }
 
+        pub fn generic() -> io::Result<Self> {
+            Ok(Self)
+        }
+
         pub fn ask(&mut self, _kind: u16, _payload: &[u8]) -> io::Result<Vec<u8>> {
             Ok(super::REPLY.with_borrow(Vec::clone))
         }
@@ -48,10 +52,13 @@ mod netlink {
 #[path = "../../crates/host/src/ethtool"]
 mod ethtool {
     mod codec;
+    mod module;
 
     pub fn decode(reply: &[u8]) {
         let _ = (codec::Driver::parse(reply), codec::PauseSettings::parse(reply));
-        let _ = (codec::negotiated_pause(reply), codec::stall_prevention(reply));
+        let _ = (codec::negotiated_pause(reply), codec::stall_prevention(reply), codec::fec(reply));
+        let mut memory = reply.iter().copied();
+        let _ = module::decode(&mut |_, length| Ok(memory.by_ref().take(length.into()).collect()));
         let _ = codec::count(reply).map(|count| (codec::names(reply, count), codec::values(reply, count)));
     }
 }
