@@ -77,8 +77,13 @@ impl Client {
             .timeout_connect(Some(LONGEST_CONNECT))
             .timeout_global(Some(timeout.duration()));
         if scheme == "https" {
+            #[expect(
+                deprecated,
+                reason = "ring lacks only post-quantum key exchange, which queries can do without"
+            )]
+            let provider = rustls::crypto::ring::default_provider();
             let tls = TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
+                .unversioned_rustls_crypto_provider(provider.into())
                 .root_certs(trusted(ca_file)?);
             config = config.tls_config(tls.build());
         }
