@@ -65,7 +65,7 @@ fn of_perftest(value: &Value, at: &Origin) -> Option<Benchmark> {
     let is_relaxed = info["PCIe_relax_order"].as_str().map(|state| state == "ON");
     result.relaxed_ordering =
         is_relaxed.map(|value| Known { value, origin: quote(at, info, &["PCIe_relax_order"]) });
-    let bytes = figures["MsgSize"].as_u64();
+    let bytes = count(&figures["MsgSize"]);
     let keys = ["MsgSize", "BW_average", "MsgRate", "t_typical", "t_avg", "t_max", "percentile_99"];
     let origin = quote(at, figures, &keys);
     if let Some(average) = number(&figures["BW_average"]) {

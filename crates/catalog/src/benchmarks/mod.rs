@@ -32,7 +32,7 @@ use crate::logs::{self, HostKey};
 const REACH: u32 = 24;
 /// A test that runs until it is stopped prints rows without end. The later ones replace the last.
 const MOST_POINTS: usize = 1024;
-const DAMAGED: &str = "a benchmark's result lacks a figure here, or has one that is no plain number";
+const DAMAGED: &str = "a field of this benchmark's result is missing or damaged";
 
 pub(crate) struct Reader {
     /// The lines that start its output, or that may stand alone, have one of these.
@@ -86,6 +86,8 @@ struct State {
     mooncake: mooncake::State,
     /// The last heading of a CSV file.
     table: Option<table::Table>,
+    /// Its line, until a row follows.
+    bare_heading: Option<Origin>,
 }
 
 impl BenchmarkReader {
@@ -117,7 +119,10 @@ impl BenchmarkReader {
     }
 
     pub fn unread(&self) -> Option<Unread> {
-        Some(Unread::new(UnreadKind::File, "", self.damaged.clone()?, DAMAGED))
+        let bare = self.states.values().find_map(|state| state.bare_heading.clone());
+        let bare = bare.map(|origin| (origin, "this benchmark's table has a heading and no results"));
+        let (origin, reason) = self.damaged.clone().map(|origin| (origin, DAMAGED)).or(bare)?;
+        Some(Unread::new(UnreadKind::File, "", origin, reason))
     }
 
     pub fn finish(self) -> impl Iterator<Item = (HostKey, Benchmark)> {
@@ -168,6 +173,19 @@ impl<'a> Cursor<'a> {
         let text = prefix::split_host_prefix(self.text).map_or(self.text, |(_, text)| text);
         let text = text.trim_start_matches(' ');
         ["# ", "// "].into_iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text)
+    }
+
+    /// Notes that the lines below are rows of this table, or of none.
+    fn open_table(&mut self, table: Option<table::Table>) {
+        self.state.bare_heading = table.is_some().then(|| self.origin());
+        self.state.table = table;
+    }
+
+    /// The line as a row of the open table.
+    fn row(&mut self) -> Option<table::Row> {
+        let row = self.state.table.as_ref()?.row(self)?;
+        self.state.bare_heading = None;
+        Some(row)
     }
 
     /// Takes a row that could not be read, and has it reported.

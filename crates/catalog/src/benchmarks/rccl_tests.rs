@@ -9,10 +9,11 @@ pub(super) const READER: Reader = Reader { words: &["algbw"], is_per_host: false
 
 fn read(line: &mut Cursor<'_>) -> Option<()> {
     if let Some(table) = Table::headed_by(line, &["size", "inplace", "algbw"]) {
-        (line.state.run, line.state.table) = (None, Some(table));
+        line.state.run = None;
+        line.open_table(Some(table));
         return Some(());
     }
-    let mut row = line.state.table.as_ref()?.row(line)?;
+    let mut row = line.row()?;
     // With MPI, the rows have the number of hosts and the heading does not.
     let columns = &mut row.table.columns;
     if let Some(ranks) = columns.iter().position(|column| column == "ranks")

@@ -121,12 +121,17 @@ fn results_may_have_been_through_a_spreadsheet_or_a_script() {
 #[test]
 fn a_damaged_result_is_named_and_its_wrong_values_still_count() {
     for (text, reason, has_wrong_values) in [
-        (RCCL_CSV.replace(r#"48.1, "0""#, r#"#DIV/0!, "3""#), "lacks a figure", true),
-        (RECORD.replace("48.1", "null"), "lacks a figure", true),
+        (RCCL_CSV.replace(r#"48.1, "0""#, r#"#DIV/0!, "3""#), "missing or damaged", true),
+        (String::from_iter(RCCL_CSV.split_inclusive('\n').take(2)), "no results", false),
+        (RECORD.replace("48.1", "null"), "missing or damaged", true),
         (RECORD.replace('}', ",}"), "trailing comma", false),
         (format!("[\n{},\n{RECORD}\n]", RECORD.replace("48.1", "NaN")), "expected value", true),
         (r#"{"env":["KEY=hunter"],"nccl_version":22800,"results":["#.to_owned(), "cut short", false),
-        (r#"{"fio version": "fio-3.36", "jobs": [{"read": {"bw": 5}}]}"#.to_owned(), "lacks a figure", false),
+        (
+            r#"{"fio version": "fio-3.36", "jobs": [{"read": {"bw": 5}}]}"#.to_owned(),
+            "missing or damaged",
+            false,
+        ),
     ] {
         let mut collector = Collector::default();
         collector.read("sample.txt", text.as_bytes()).unwrap();

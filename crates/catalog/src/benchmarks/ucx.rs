@@ -48,7 +48,7 @@ fn read(line: &mut Cursor<'_>) -> Option<()> {
     // `-v` prints CSV.
     let (heading, table) = (line.find(&HEADING), Table::headed_by(line, &["overalllat", "overallbw"]));
     if heading.is_some() || table.is_some() {
-        line.state.table = table;
+        line.open_table(table);
         let command = line.command("ucx_perftest");
         let is_gpu = |memory: &str| memory.contains("cuda") || memory.contains("rocm");
         let has_gpu_memory = line.state.ucx.has_gpu_memory || command.option(&["-m"]).is_some_and(is_gpu);
@@ -63,7 +63,7 @@ fn read(line: &mut Cursor<'_>) -> Option<()> {
         result.hosts = command.has("-l").then_some(1);
         return Some(());
     }
-    if let Some(row) = line.state.table.as_ref().and_then(|table| table.row(line)) {
+    if let Some(row) = line.row() {
         return read_cells(line, &row).or_else(|| line.reject());
     }
     let Some(row) = line.find(&ROW).or_else(|| line.find(&SUM)) else {
