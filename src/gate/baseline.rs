@@ -45,6 +45,13 @@ struct Earlier {
     severity: Severity,
     subjects: Vec<Subject>,
     message: String,
+    #[serde(default)]
+    evidence: Vec<Quote>,
+}
+
+#[derive(Deserialize)]
+struct Quote {
+    text: String,
 }
 
 #[derive(Deserialize)]
@@ -159,7 +166,8 @@ impl Baseline {
         let lost = missing.iter().map(String::as_str).filter(|it| has_new_skip || questioned.contains(it));
         let lost = Vec::from_iter(lost);
         let unread = self.newly_unread(report);
-        let new_gaps = gaps(report, &unread, &new, &lost);
+        let mut new_gaps = gaps(report, &unread, &new, &lost);
+        new_gaps.extend(self.grown_gaps(report, &new, &questioned));
 
         let all = report.findings.iter().chain(report.waived.iter().map(|it| &it.finding));
         let present: HashSet<Place<'_>> = all.flat_map(|it| places(&it.rule, &it.subjects)).collect();
@@ -211,6 +219,21 @@ impl Baseline {
             is_new
         });
         unread
+    }
+
+    /// A second line that is not understood joins the finding of the first, and opens questions of its own.
+    fn grown_gaps(&self, report: &Report, new: &[New], questioned: &HashSet<&str>) -> Vec<String> {
+        let quotes = self.findings.iter().flat_map(|it| &it.evidence);
+        let quoted: HashSet<&str> = quotes.map(|it| it.text.as_str()).collect();
+        let mut grown = Vec::new();
+        for (index, finding) in report.findings.iter().enumerate().filter(|(_, it)| is_gap(it)) {
+            let is_known = new.iter().all(|it| it.finding != index);
+            if is_known && finding.subjects.iter().any(|it| questioned.contains(it.device.as_str())) {
+                let fresh = finding.evidence.iter().filter(|it| !quoted.contains(it.text.as_str()));
+                grown.extend(fresh.map(|it| format!("{} in {}: {}", finding.rule, it.source, it.text)));
+            }
+        }
+        grown
     }
 
     fn lacks_one_of(&self, skipped: &[Skipped]) -> bool {

@@ -136,3 +136,18 @@ fn a_baseline_excuses_only_its_own_gaps() {
     let run = folder.run("check new --baseline main.json --summary");
     assert!(run.code == 1 && run.stdout.contains("new gap: new/c.txt: it is empty"), "{}", run.stdout);
 }
+
+#[test]
+fn a_line_that_was_not_understood_before_does_not_excuse_another() {
+    let folder = Folder::furnished();
+    copy_of_example(&folder, "examples/fabric/healthy", "fabric");
+    let with_one =
+        folder.read("fabric/spine-2.cfg") + "interface Ethernet9/1\n   priority-flow-control priority nine\n";
+    folder.write("fabric/spine-2.cfg", &with_one);
+    folder.write("main.json", &folder.run("check fabric --format json").stdout);
+    assert!(folder.read("main.json").contains("line-not-understood"));
+    assert_eq!(folder.run("check fabric --baseline main.json").code, 0);
+    folder.write("fabric/spine-2.cfg", &with_one.replacen("priority 3 no-drop", "priority three", 1));
+    let run = folder.run("check fabric --baseline main.json --summary");
+    assert!(run.code == 1 && run.stdout.contains("priority three"), "{}", run.stdout);
+}
