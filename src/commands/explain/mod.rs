@@ -106,6 +106,9 @@ fn unknown(name: &str) -> anyhow::Error {
             || lower.get(..3).is_some_and(|start| it.to_lowercase().starts_with(start))
     };
     let hint = match alike[..] {
+        _ if ["ok", "faults", "incomplete"].contains(&lower.as_str()) => {
+            " It is a verdict, and `rocectl check --help` explains those.".to_owned()
+        }
         [] => nearest(&lower, names)
             .filter(is_close)
             .map(|best| format!(" Did you mean `{best}`?"))
