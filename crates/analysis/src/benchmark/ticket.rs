@@ -46,8 +46,11 @@ pub fn report(context: &Context<'_>, recorder: &mut Recorder) {
             .detail(format!("It gives a rate of {}. {fits}", words::rate(result, level.gbps)))
             .quote([&level.origin]);
     }
-    let is_about_latency = result.points.is_empty() && case.mentions("latency") && !case.mentions("nccl");
-    let trouble = if is_about_latency { Trouble::Latency } else { Trouble::Low };
+    let trouble = match result.points.is_empty() {
+        true if case.mentions("latency-tail") => Trouble::Tail,
+        true if case.mentions("latency") && !case.mentions("nccl") => Trouble::Latency,
+        _ => Trouble::Low,
+    };
     recorder.record_with(subjects, with_causes(fault, &case, trouble, &standing).into());
 }
 

@@ -56,9 +56,10 @@ static COMPLAINT: LazyRegex = lazy_regex!(
     r"|fluctuat[a-z]+|unstable|jitter|stall(?:s|ed|ing)?|worse|halved|(?:stuck|capped) (?:at|around) ~?[0-9]+|(?:too|very|so|quite|extremely|much) (?:low|poor)[a-z]*",
     r"|(?:low|lower|poor|bad|half|unexpected|abnormal|inconsistent|limited) (?:[a-z_-]+ ){0,3}(?:bandwidth|throughput|perf[a-z]*|busbw|bw|speed|iops)",
     r"|(?:bandwidth|throughput|performance|busbw|bw|speed|iops) (?:[a-z_-]+ ){0,4}(?:low|lower|poor|bad|only|half|drop[a-z]*|decreas[a-z]+|issues?|problems?|gap|capped|limited|below)",
-    r"|(?:high|higher|large|long) (?:[a-z_-]+ )?latency|latency (?:[a-z_-]+ ){0,3}(?:high|higher|spikes?|increas[a-z]+)",
+    r"|(?:high|higher|large|long) (?:[a-z_-]+ )?latency|latency (?:[a-z_-]+ ){0,3}(?:high|higher|spikes?|outliers?|increas[a-z]+)",
+    r"|long[- ]tail|p99[0-9.]* (?:[a-z]+ ){0,2}(?:over|above|high|higher|spikes?|jumps?|exceeds?)|but (?:poor|low|bad) (?:when|in|on|for)",
     r"|(?:not|n't|cannot|unable to) (?:reach|achieve|saturate) (?:[a-z_-]+ ){0,3}(?:[0-9]+ ?g[a-z]*|line|full|expected|bandwidth|speed|peak))\b)",
-    r"|很慢|太慢|变慢|较慢|速度慢|性能(?:差|很差|下降|问题|低)|(?:带宽|吞吐|速度)(?:很低|较低|低|只有|下降|上不去|不稳定)|跑不满|打不满|延迟(?:很高|高)",
+    r"|很慢|太慢|变慢|较慢|速度慢|性能(?:差|很差|下降|问题|低)|(?:带宽|吞吐|速度)(?:很低|较低|低|只有|下降|上不去|不稳定)|跑不满|打不满|延迟(?:很高|高|毛刺)|长尾",
 );
 /// A rate in a sentence or in a table's heading.
 static RATE: LazyRegex = lazy_regex!(r"(?i-u:[0-9( ][gm]i?b(?:it|yte)?s?(?:/s|ps))");
