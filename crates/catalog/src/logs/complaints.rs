@@ -171,6 +171,7 @@ mod tests {
             "NCCL_DEBUG=INFO\nVulnerability Mmio stale data: Not affected",
             "## Hangs\nIf a NCCL job hangs, read its log.",
             "ls: cannot open directory '/sys/kernel/config/rdma_cm': Permission denied",
+            "RDMA traffic takes the other switch, so neither is a single point of failure.",
             "NCCL is slow, with no errors: 0",
             "mlx5_core 0000:3b:00.0: firmware version: 22.36.1010\n[    0.5] ACPI Error: AE_NOT_FOUND",
         ] {

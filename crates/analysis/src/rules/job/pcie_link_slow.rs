@@ -164,6 +164,6 @@ fn judge(
         .cite_fact(&device.narrowest_link.width)
         .quote(speed.map(|speed| &speed.origin))
         .advise("Move the card to a slot with all its lanes, or fix the slot's bifurcation or the card's seating. Then check:")
-        .inspect(format!("lspci -vv -s {} | grep -E 'LnkCap:|LnkSta:'", address.map_or("ADDRESS".to_owned(), |address| address.to_string())))
+        .inspect(format!("sudo lspci -vv -s {} | grep -E 'LnkCap:|LnkSta:'", address.map_or("ADDRESS".to_owned(), |address| address.to_string())))
         .into()
 }
