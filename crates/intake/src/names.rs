@@ -34,6 +34,11 @@ pub fn find_in_path(path: &str, is_wanted: impl Fn(&str) -> bool) -> Option<&str
 /// `path` as seen from `directory`, without `.` and `..`.
 pub fn resolve_path(directory: Option<&str>, path: &str) -> String {
     let base = directory.filter(|_| !path.starts_with(['/', '~'])).unwrap_or_default();
+    let is_resolved =
+        path.starts_with('/') && !path.ends_with('/') && !path.contains("/.") && !path.contains("//");
+    if is_resolved {
+        return path.to_owned();
+    }
     let mut parts: Vec<&str> = Vec::new();
     for part in base.split('/').chain(path.split('/')) {
         match part {

@@ -115,9 +115,13 @@ impl Columns {
 
     /// `None` unless the row names the device and port at both ends of a cable.
     pub fn from_headings(row: &[String]) -> Option<Self> {
+        if row.len() < 2 {
+            return None;
+        }
         let headings: Vec<Vec<String>> = row.iter().map(|cell| words(cell)).collect();
+        let contents = Vec::from_iter(headings.iter().map(|heading| content(heading)));
         let holding = |wanted: &[Content]| {
-            let holds = |column: &usize| content(&headings[*column]).is_some_and(|it| wanted.contains(&it));
+            let holds = |column: &usize| contents[*column].is_some_and(|it| wanted.contains(&it));
             let mut columns: Vec<usize> = (0..row.len()).filter(holds).collect();
             // Where more than two could serve, those that name a side are the ones meant.
             if columns.len() > 2
@@ -192,6 +196,7 @@ fn split_compound(word: &str) -> Option<Vec<&str>> {
         return Some(Vec::new());
     }
     let known = [NEAR, FAR, DEVICE, PORT, LENGTH, STATUS, FILLER].into_iter().flatten();
+    let known = known.filter(|it| it.as_bytes()[0] == word.as_bytes()[0]);
     let mut starts: Vec<usize> = known.filter(|it| word.starts_with(**it)).map(|it| it.len()).collect();
     starts.sort_unstable();
     starts

@@ -82,7 +82,10 @@ struct Layout {
 
 fn layout(text: &str) -> Option<Layout> {
     let opening = &text[..text.floor_char_boundary(OPENING_BYTES)];
-    let delimiters = DELIMITERS.into_iter().filter(|&it| opening.as_bytes().contains(&it)).map(Some);
+    // Tabs that only indent, as in most tools' output, part nothing.
+    let parts_cells =
+        |&delimiter: &u8| opening.lines().any(|line| line.trim_ascii().as_bytes().contains(&delimiter));
+    let delimiters = DELIMITERS.into_iter().filter(parts_cells).map(Some);
     let first_rows =
         |delimiter| (delimiter, Vec::from_iter(rows(opening, delimiter).take(MOST_TITLE_ROWS + 1)));
     let readings = Vec::from_iter(delimiters.chain([None]).map(first_rows));

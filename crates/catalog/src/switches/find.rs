@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use rocectl_intake::transcript::is_counter;
 use rocectl_model::{Fact, Origin};
 
 use super::intake::Section;
@@ -128,10 +129,7 @@ pub fn pieces(section: &Section<'_>, pieces: &mut Vec<Fragment>, taken: &mut Vec
 
 /// A sysfs file or a driver's counter. Most of a fleet's lines are such, and nothing of a switch's starts with one.
 fn is_of_a_host(text: &str) -> bool {
-    let name = text.bytes().take_while(|&byte| byte == b'_' || byte.is_ascii_alphanumeric()).count();
-    let is_number = |value: &str| value.bytes().all(|byte| byte.is_ascii_digit());
-    text.starts_with("/sys/")
-        || text[name..].strip_prefix(": ").is_some_and(is_number) && text[..name].contains('_')
+    text.starts_with("/sys/") || is_counter(text)
 }
 
 impl<'a, 's> Finder<'a, 's> {

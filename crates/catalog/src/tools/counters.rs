@@ -1,5 +1,7 @@
 //! Counters as `name: value`, from `ethtool -S` or from a loop over `hw_counters`.
 
+use rocectl_intake::transcript::is_counter;
+
 use super::ethtool::{is_run_with, netdev_argument};
 use super::number;
 use super::parser::Parser;
@@ -8,11 +10,23 @@ use crate::nics::{netdev_counter, rdma_counter};
 /// RDMA counters whose names other output has for something else.
 const AMBIGUOUS: [&str; 6] = ["rx_out_of_buffer", "rx_bytes", "tx_bytes", "rx_pkts", "tx_pkts", "RTO"];
 
+const STATISTICS: [&str; 2] = ["-S", "--statistics"];
+const HEADING: &str = "NIC statistics:";
+
+/// Whether the block holds counters and nothing else, as most of a fleet's output does.
+pub(super) fn is_all_there_is(parser: &mut Parser<'_>) -> bool {
+    let [run] = &parser.block.invocations[..] else { return false };
+    let is_of_ethtool = is_run_with(run, &STATISTICS);
+    let mut lines = parser.lines().filter(|line| line.text != HEADING).peekable();
+    lines.peek().is_some()
+        && lines.all(|line| is_counter(line.text) && (is_of_ethtool || line.text.contains("/hw_counters/")))
+}
+
 pub(super) fn read(parser: &mut Parser<'_>) {
-    let mut ethtool_runs = parser.runs(|run| is_run_with(run, &["-S", "--statistics"]));
+    let mut ethtool_runs = parser.runs(|run| is_run_with(run, &STATISTICS));
     let mut other_runs = parser.runs(|run| ["grep", "cat", "rdma"].contains(&run.program.as_str()));
     for line in parser.lines() {
-        if line.text == "NIC statistics:" {
+        if line.text == HEADING {
             parser.take(line);
         }
         let Some((name, value)) = line.text.split_once([':', ' ', '\t', '=']) else { continue };

@@ -32,8 +32,8 @@ pub(super) fn read_labelled(parser: &mut Parser<'_>) {
             }
         } else if let Some((label, path, first)) = labelled(line.text, base.is_some(), &known) {
             let mut content = vec![(line, first)];
-            let is_table = File::at(&path).is_some_and(|file| file.is_table());
-            while let Some(next) = lines.next_if(|next| is_table && next.text.starts_with(label)) {
+            let is_table = || File::at(&path).is_some_and(|file| file.is_table());
+            while let Some(next) = lines.next_if(|next| next.text.starts_with(label) && is_table()) {
                 content.push((next, &next.text[label.len()..]));
             }
             observe(parser, &path, &content, &runs.printing(&path));

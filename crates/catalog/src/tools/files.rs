@@ -60,7 +60,8 @@ const PCI_FILES: [&str; 6] = [
 
 impl<'a> File<'a> {
     pub fn at(path: &'a str) -> Option<Self> {
-        let parts: Vec<&str> = path.split('/').collect();
+        let mut parts = Vec::with_capacity(12);
+        parts.extend(path.split(['/']));
         let after =
             |names: &[&str]| parts.windows(2).rfind(|pair| names.contains(&pair[0])).map(|pair| pair[1]);
         let before =

@@ -64,10 +64,10 @@ const READERS: &[fn(&mut Parser<'_>)] = &[
     surroundings::read,
     services::read,
     listings::read,
-    dumps::read_labelled,
-    counters::read,
-    dumps::read_bare,
 ];
+
+/// These follow the others, and are the only ones that a list of counters needs.
+const LAST_READERS: [fn(&mut Parser<'_>); 3] = [dumps::read_labelled, counters::read, dumps::read_bare];
 
 /// Programs whose name at the start of a line marks a command, even with no prompt before it.
 pub(crate) const PROGRAMS: &[&str] = &[
@@ -112,7 +112,8 @@ pub(crate) fn is_for_settings(program: &str) -> bool {
 }
 
 pub(crate) fn read(parser: &mut Parser<'_>) {
-    READERS.iter().for_each(|read| read(parser));
+    let first = if counters::is_all_there_is(parser) { &[] } else { READERS };
+    first.iter().chain(&LAST_READERS).for_each(|read| read(parser));
 }
 
 /// `key: value`, both trimmed.

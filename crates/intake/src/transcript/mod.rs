@@ -3,6 +3,7 @@
 mod block;
 pub mod date;
 mod diff;
+mod figures;
 mod heading;
 pub mod prefix;
 mod prompt;
@@ -10,6 +11,7 @@ mod session;
 mod shell;
 
 pub use block::{Block, Start};
+pub use figures::is_counter;
 pub use heading::{Heading, HeadingKind, announced_host};
 pub use prefix::split_host_prefix;
 pub use prompt::{IsTool, Mode};

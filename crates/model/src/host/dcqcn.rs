@@ -100,10 +100,10 @@ impl DcqcnParameter {
 
     /// From either driver's file name.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|parameter| name == parameter.name() || name == parameter.debugfs_name())
+        let is_file_of = |path: &str| path.strip_suffix(name).is_some_and(|folder| folder.ends_with('/'));
+        Self::ALL.iter().copied().find(|parameter| {
+            name == parameter.debugfs_name() || parameter.ofed_path().is_some_and(is_file_of)
+        })
     }
 }
 

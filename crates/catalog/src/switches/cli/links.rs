@@ -13,7 +13,7 @@ const STATUS_HEADING: [&str; 7] = ["Port", "Name", "Status", "Vlan", "Duplex", "
 
 /// `is_own` says whether a row's port is spelt as this platform spells its front-panel ports.
 pub fn status(place: &Place<'_>, lines: &[Line<'_>], is_own: fn(&str) -> bool) -> Option<Table> {
-    if !lines[0].text.split_whitespace().take(7).eq(STATUS_HEADING) {
+    if !lines[0].text.split_ascii_whitespace().take(7).eq(STATUS_HEADING) {
         return None;
     }
     let table = port_rows(place, lines, |words| {

@@ -17,7 +17,7 @@ pub fn read(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
     let is_own = |port: &str| {
         port.strip_prefix("Et").is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit() || it == b'/'))
     };
-    match lines[0].text.split_whitespace().next()? {
+    match lines[0].text.split_ascii_whitespace().next()? {
         "Port" => cli::links::status(place, lines, is_own),
         "High" => levels_with_limits(place, lines),
         "Temp" => levels(place, lines),
@@ -34,10 +34,10 @@ fn lane(port: &str) -> u8 {
 fn levels_with_limits(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
     let [limits, title, units, ..] = lines else { return None };
     let order = ["High", "Alarm", "High", "Warn", "Low", "Alarm", "Low", "Warn"];
-    if !limits.text.split_whitespace().eq(order) || !units.text.trim_start().starts_with("Port") {
+    if !limits.text.split_ascii_whitespace().eq(order) || !units.text.trim_start().starts_with("Port") {
         return None;
     }
-    let quantity = match title.text.split_whitespace().next()? {
+    let quantity = match title.text.split_ascii_whitespace().next()? {
         "Temperature" => Quantity::Temperature,
         "Voltage" => Quantity::Voltage,
         "Current" => Quantity::Bias,
@@ -57,7 +57,7 @@ fn levels_with_limits(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
 fn levels(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
     use Quantity::{Bias, RxPower, Temperature, TxPower, Voltage};
     let heading = ["Temp", "Voltage", "Current", "Tx", "Power", "Rx", "Power"];
-    if !lines[0].text.split_whitespace().eq(heading) || lines.len() < 2 {
+    if !lines[0].text.split_ascii_whitespace().eq(heading) || lines.len() < 2 {
         return None;
     }
     let table = port_rows(place, &lines[1..], |words| {

@@ -31,7 +31,7 @@ fn is_own(port: &str) -> bool {
 }
 
 pub fn read(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
-    let mut words = lines[0].text.split_whitespace();
+    let mut words = lines[0].text.split_ascii_whitespace();
     match (words.next()?, words.next()) {
         ("Port", Some("Name")) => cli::links::status(place, lines, is_own),
         ("Port", Some("Align-Err" | "Single-Col" | "Giants" | "InDiscards" | "Stomped-CRC")) => {
@@ -52,7 +52,7 @@ fn module(place: &Place<'_>, lines: &[Line<'_>], port: &str) -> Option<Table> {
     };
     let mut lane = 0;
     Some(links::record(place, Some(port), lines, is_inside, |text| {
-        let words = Vec::from_iter(text.split_whitespace());
+        let words = Vec::from_iter(text.split_ascii_whitespace());
         let (quantity, rest) = match &words[..] {
             ["transceiver", "is", presence, ..] => {
                 return links::link([Reading::Plugged(*presence == "present")]);

@@ -21,7 +21,7 @@ fn is_physical(port: &str) -> bool {
 }
 
 pub fn read(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
-    let mut words = lines[0].text.split_whitespace();
+    let mut words = lines[0].text.split_ascii_whitespace();
     match (words.next()?, words.next()?) {
         ("IFACE", "STATE") => Some(links::totals(place, lines, is_physical, other_cell)),
         ("Interface", "Lanes") => status(place, lines),
@@ -46,7 +46,7 @@ fn state(operational: &str, administrative: &str) -> Vec<Observed> {
 
 /// Releases differ in their columns, but every one before the module's type is one word.
 fn status(place: &Place<'_>, lines: &[Line<'_>]) -> Option<Table> {
-    let column = |name: &str| lines[0].text.split_whitespace().position(|word| word == name);
+    let column = |name: &str| lines[0].text.split_ascii_whitespace().position(|word| word == name);
     let (speed, fec, operational, administrative) =
         (column("Speed")?, column("FEC"), column("Oper")?, column("Admin")?);
     Some(port_rows(place, lines, |words| {

@@ -94,7 +94,7 @@ pub fn totals(
     is_physical: fn(&str) -> bool,
     other_cell: impl Fn(&str, &str) -> Vec<Observed>,
 ) -> Table {
-    let heading = Vec::from_iter(lines[0].text.split_whitespace());
+    let heading = Vec::from_iter(lines[0].text.split_ascii_whitespace());
     // These print what was counted during a few seconds, which is no total.
     let is_period = place.command.split(' ').any(|word| word == "-p" || word.starts_with("--period"));
     rows(lines, |line| {
@@ -119,7 +119,7 @@ pub fn totals(
 /// The words of a row, with a rate and its unit as one.
 fn cells(row: &str) -> Vec<&str> {
     let mut spans: Vec<(usize, usize)> = Vec::new();
-    for word in row.split_whitespace() {
+    for word in row.split_ascii_whitespace() {
         let start = word.as_ptr() as usize - row.as_ptr() as usize;
         match spans.last_mut() {
             Some((_, end)) if word.ends_with("B/s") => *end = start + word.len(),

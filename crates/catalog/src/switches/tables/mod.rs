@@ -130,7 +130,7 @@ pub fn read(place: &Place<'_>, lines: &[Line<'_>]) -> Option<(&'static Platform,
     {
         return None;
     }
-    let heading = Vec::from_iter(first.split_whitespace().take(12));
+    let heading = Vec::from_iter(first.split_ascii_whitespace().take(12));
     PLATFORMS.iter().find_map(|&platform| {
         let tables = &platform.tables;
         let table = match (tables.record)(&heading[..heading.len().min(6)]) {
@@ -170,7 +170,7 @@ pub fn port_rows<'a>(
     row: impl Fn(&[&'a str]) -> Option<(&'a str, Vec<Observed>)>,
 ) -> Table {
     rows(lines, |line| {
-        let words = Vec::from_iter(line.text.split_whitespace());
+        let words = Vec::from_iter(line.text.split_ascii_whitespace());
         words.first().filter(|port| is_port(port))?;
         let (port, observed) = row(&words)?;
         Some(place.observe(port, line, observed))

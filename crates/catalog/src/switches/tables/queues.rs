@@ -13,12 +13,12 @@ pub fn read(
     is_own: fn(&str) -> bool,
 ) -> Option<Table> {
     let ["Port", "TxQ" | "Voq", columns @ ..] = heading else { return None };
-    let mut names = lines[1..].iter().take(3).filter_map(|line| line.text.split_whitespace().next());
+    let mut names = lines[1..].iter().take(3).filter_map(|line| line.text.split_ascii_whitespace().next());
     if !is_own(names.find(|name| !name.starts_with('-')).unwrap_or_default()) {
         return None;
     }
     Some(rows(lines, |line| {
-        let words = Vec::from_iter(line.text.split_whitespace());
+        let words = Vec::from_iter(line.text.split_ascii_whitespace());
         let [port, name, cells @ ..] = &words[..] else { return None };
         port.rsplit('|').next().filter(|port| is_port(port))?;
         Some(place.observe(port, line, row(columns, name, cells)?))

@@ -15,7 +15,7 @@ use super::block::{Block, Start};
 use super::heading::{self, Heading, HeadingKind, Outline};
 use super::prompt::{self, IsTool, Mode, Prompt};
 use super::shell::{Invocation, parse_command_line};
-use super::{date, diff, prefix};
+use super::{date, diff, figures, prefix};
 use crate::names::resolve_path;
 use crate::text::Line;
 
@@ -148,10 +148,10 @@ impl Session {
     pub fn push(&mut self, number: u32, whole: &str) {
         self.size += whole.len() + LINE_COST;
         // Most of a large configuration is JSON, which can be nothing else.
-        if whole.starts_with(' ')
-            && whole.trim_ascii_start().starts_with(['"', '}', ']'])
-            && self.unfinished_command.is_none()
-        {
+        let is_json = whole.starts_with(' ') && whole.trim_ascii_start().starts_with(['"', '}', ']']);
+        let is_figures =
+            || self.diff_quoting.is_none() && (figures::is_counter(whole) || figures::is_measurement(whole));
+        if (is_json || is_figures()) && self.unfinished_command.is_none() {
             self.above = Above::Text;
             return self.current.push(number, whole);
         }
