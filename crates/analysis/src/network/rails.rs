@@ -1,6 +1,6 @@
 //! Rails, inferred from the cabling: each leaf takes the NICs of one name, or of a few, from all its hosts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -63,6 +63,41 @@ impl<'a> Rails<'a> {
         });
         rails.strays = rare;
         rails
+    }
+
+    /// Where hosts with the same NICs and leaves are cabled in two ways, and neither is rare: each way's ports that
+    /// differ from the other's, the fewer first.
+    pub fn disputes(&self, topology: &Topology<'a>) -> Vec<[Vec<End>; 2]> {
+        // By the NICs' names and the set of leaves, and then by each NIC's leaf.
+        let mut groups: BTreeMap<_, BTreeMap<Vec<usize>, Vec<End>>> = BTreeMap::new();
+        for host in (0..topology.nodes.len()).filter(|&node| !topology.nodes[node].is_switch()) {
+            let cable =
+                |end: End| Some((topology.port_name(end), topology.link_at(end)?.other(end).node, end));
+            let mut cables = Vec::from_iter(topology.ends(host).filter_map(cable));
+            cables.retain(|&(name, leaf, _)| !name.is_empty() && topology.nodes[leaf].is_switch());
+            cables.sort_unstable();
+            let names = Vec::from_iter(cables.iter().map(|&(name, ..)| name));
+            let leaves = Vec::from_iter(cables.iter().map(|&(_, leaf, _)| leaf));
+            let set = BTreeSet::from_iter(leaves.iter().copied());
+            // With more NICs than leaves, no leaf is one NIC's own.
+            if set.len() > 1 && set.len() == names.len() {
+                let ways = groups.entry((names, set)).or_default();
+                ways.entry(leaves).or_default().extend(cables.iter().map(|&(.., end)| end));
+            }
+        }
+        let dispute = |ways: BTreeMap<Vec<usize>, Vec<End>>| {
+            let [(a, of_a), (b, of_b)] = <[_; 2]>::try_from(Vec::from_iter(ways)).ok()?;
+            let differing = |ends: Vec<End>| {
+                let differs = a.iter().zip(&b).map(|(a, b)| a != b).cycle();
+                Vec::from_iter(
+                    ends.into_iter().zip(differs).filter_map(|(end, differs)| differs.then_some(end)),
+                )
+            };
+            let mut sides = [of_a, of_b].map(differing);
+            sides.sort_by_key(Vec::len);
+            sides.iter().flatten().all(|end| self.strays.binary_search(end).is_err()).then_some(sides)
+        };
+        groups.into_values().filter_map(dispute).collect()
     }
 
     pub fn belongs(&self, name: &str, leaf: usize) -> bool {
