@@ -71,9 +71,12 @@ fn check(_: &Context<'_>, port: &HostPort<'_>) -> Outcome {
     cited(Fault::warning(cause)).change(port, advice, fixes::raise_mtu(port, fixes::FULL_ROCE_MTU)).into()
 }
 
-/// A host has links to other namespaces too, but only their far ends have addresses.
+/// A host has links to other namespaces too. Its ends of them have no address, or are the pods' gateways, named `veth…`.
 fn is_container(host: &Host) -> bool {
     let is_routable = |address: IpAddr| !matches!(address, IpAddr::V6(it) if it.is_unicast_link_local());
-    let mut links = host.devices.netdevs.values().filter(|netdev| netdev.links_elsewhere.known().is_some());
-    links.any(|netdev| netdev.addresses.keys().any(|address| is_routable(address.addr())))
+    host.devices.netdevs.iter().any(|(name, netdev)| {
+        netdev.links_elsewhere.known().is_some()
+            && !name.starts_with("veth")
+            && netdev.addresses.keys().any(|address| is_routable(address.addr()))
+    })
 }
