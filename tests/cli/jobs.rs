@@ -251,3 +251,15 @@ fn a_failure_is_quoted_without_its_secrets() {
         assert!(report.contains('…') && !report.contains("s3same"), "{report}");
     }
 }
+
+#[test]
+fn a_geforce_in_a_comparison_does_not_excuse_gpudirect_being_off() {
+    let log = format!("{USING}a1:7:9 [0] NCCL INFO NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'\n");
+    for (other, expected) in [
+        ("NCCL all_reduce is slow on our RTX 4090 servers.\n", "info"),
+        ("NCCL all_reduce is slow on our 8xH100 servers. It was fine on my RTX 4090.\n", "warning"),
+    ] {
+        let run = Folder::with(&[("job.log", &log), ("other.txt", other)]).run("check job.log other.txt");
+        assert!(run.stdout.contains(&format!("{expected}[gpudirect-off]")), "{other}{}", run.stdout);
+    }
+}

@@ -18,7 +18,8 @@ within `NCCL_NET_GDR_LEVEL` of each other. Channels that use it are logged with 
 It is an error when a library failed for want of the module. It is a warning when NCCL says that it is
 disabled or the cause is in sight, and a note when channels merely lack it. A missing module alone is not
 reported, since DMA-BUF may serve. With RCCL, peer memory comes with AMD's GPU driver and not from a module.
-GeForce cards and GB10 have no GPUDirect RDMA, so where a result or a ticket names one, its lack is only a note.",
+GeForce cards and GB10 have no GPUDirect RDMA, so its lack is only a note where a result lists one, or a
+ticket names one and no other GPU.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
     explained_by: &[
@@ -50,12 +51,15 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     }
 }
 
-/// Where such a GPU is named: in the file of a log's line, or in a complaint.
+/// Where such a GPU is named, and no other kind: in the file of a log's line, or in a complaint.
 fn mention_of_gpu<'a>(context: &Context<'a>, logged: &Origin) -> Option<&'a Origin> {
     let tickets =
         context.fabric.tickets.iter().filter(|it| it.is_complaint || &*it.source == logged.source());
-    let mentions =
-        tickets.flat_map(|ticket| &ticket.mentions).filter(|it| GPUS_WITHOUT_IT.contains(&it.value));
+    let all = tickets.flat_map(|ticket| &ticket.mentions);
+    if all.clone().any(|it| it.value == "data-centre-gpu") {
+        return None;
+    }
+    let mentions = all.filter(|it| GPUS_WITHOUT_IT.contains(&it.value));
     // A bare model number may be any figure of a table.
     mentions.map(|it| &it.origin).find(|origin| origin.text().contains(char::is_alphabetic))
 }

@@ -61,6 +61,9 @@ static COMPLAINT: LazyRegex = lazy_regex!(
     r"|(?:not|n't|cannot|unable to) (?:reach|achieve|saturate) (?:[a-z_-]+ ){0,3}(?:[0-9]+ ?g[a-z]*|line|full|expected|bandwidth|speed|peak))\b)",
     r"|很慢|太慢|变慢|较慢|速度慢|性能(?:差|很差|下降|问题|低)|(?:带宽|吞吐|速度)(?:很低|较低|低|只有|下降|上不去|不稳定)|跑不满|打不满|延迟(?:很高|高|毛刺)|长尾",
 );
+/// These have GPUDirect RDMA, so a GeForce in the same text may be only a comparison.
+static DATA_CENTRE_GPU: LazyRegex =
+    lazy_regex!(r"(?i-u:(?:\b|[1-9]x)(?:[ah][128]00|h20|g?b[23]00|gh200|v100|l40s?|mi[23][0-9]{2}x?)\b)");
 /// A rate in a sentence or in a table's heading.
 static RATE: LazyRegex = lazy_regex!(r"(?i-u:[0-9( ][gm]i?b(?:it|yte)?s?(?:/s|ps))");
 static RESULT: LazyRegex = lazy_regex!(
@@ -118,7 +121,13 @@ pub(crate) fn read(source: &Arc<str>, bytes: &[u8]) -> Option<Ticket> {
         ..Benchmark::new(tool, tool.name, origin)
     });
     let is_short_of_nics = nics.as_ref().filter(|nics| gpus.is_some_and(|gpus| nics.value < gpus.value));
-    let derived = [(FEWER_NICS, is_short_of_nics.map(|nics| nics.origin.clone())), (DIP, figures.dip)];
+    let large_gpu =
+        text.lines().find_map(|line| Some(text.quote(line, DATA_CENTRE_GPU.find(line.text)?.range())));
+    let derived = [
+        (FEWER_NICS, is_short_of_nics.map(|nics| nics.origin.clone())),
+        (DIP, figures.dip),
+        ("data-centre-gpu", large_gpu),
+    ];
     let of_platform = mentions.iter().find(|mention| mention.value == "gb10");
     let link_gbps =
         figures.link_gbps.or_else(|| Some(Known { value: 200.0, origin: of_platform?.origin.clone() }));
