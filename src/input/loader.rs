@@ -9,6 +9,7 @@ use rocectl_model::capture::Capture;
 use rocectl_model::fabric::Unread;
 
 use super::Skipped;
+use super::notes::UNRECOGNISED;
 
 /// A larger file that starts as one of ours is taken to be one.
 const LARGEST_OWN_FILE: usize = 64 << 20;
@@ -90,7 +91,7 @@ impl Loader {
             Outcome::Empty => self.lose(name, "it is empty"),
             Outcome::Binary if standing::is_program(start) => self.skip(name, "it is a program"),
             Outcome::Binary => self.lose(name, "it is binary data of an unknown kind"),
-            Outcome::Unrecognised => self.skip(name, "nothing in it was recognised"),
+            Outcome::Unrecognised => self.skip(name, UNRECOGNISED),
         }
     }
 

@@ -102,6 +102,7 @@ fn finish(loader: Loader) -> Result<Input> {
     if fabric.is_empty() {
         bail!(notes::nothing_recognised(&unusable(&fabric, &skipped)));
     }
+    notes::name_damage(&mut skipped, &fabric.unread);
     notes::print(&skipped, &guessed_encodings);
     Ok(Input { fabric, skipped })
 }

@@ -1,11 +1,15 @@
 //! Tells the user which files were not used, and which were decoded by a guess.
 
+use std::collections::HashMap;
+
+use rocectl_model::fabric::{Unread, UnreadKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::output;
 
 const MOST_NAMED: usize = 20;
+pub(super) const UNRECOGNISED: &str = "nothing in it was recognised";
 
 /// A file that added nothing to the evidence.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -17,6 +21,17 @@ pub struct Skipped {
 impl Skipped {
     pub(super) fn new(source: &str, reason: &str) -> Self {
         Self { source: source.to_owned(), reason: reason.to_owned() }
+    }
+}
+
+/// A damaged file gives no evidence either, but its reader knows why.
+pub(super) fn name_damage(skipped: &mut [Skipped], unread: &[Unread]) {
+    let damaged = unread.iter().rev().filter(|it| it.kind == UnreadKind::File);
+    let causes: HashMap<&str, &String> = damaged.map(|it| (it.origin.source(), &it.reason)).collect();
+    for file in skipped.iter_mut().filter(|file| file.reason == UNRECOGNISED) {
+        if let Some(&cause) = causes.get(file.source.as_str()) {
+            file.reason.clone_from(cause);
+        }
     }
 }
 

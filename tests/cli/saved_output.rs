@@ -236,6 +236,9 @@ fn unusable_input_is_named_with_its_cause() {
             && mixed.stderr.contains("notes.txt")
             && mixed.json()["skipped"].as_array().unwrap().len() == 1
     );
+    let damaged =
+        on_files("check", &[("a", healthy_host().as_bytes()), ("ip.json", br#"{"ifname": "eth0", "#)]);
+    assert!(damaged.stderr.contains("ip.json: this JSON is cut short"), "{}", damaged.stderr);
     assert_eq!(rocectl(&["check", "no-such-file"]).code, 2);
 }
 
