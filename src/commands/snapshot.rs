@@ -119,6 +119,7 @@ impl Args {
     }
 
     fn save_here(&self, output: &Path, redactor: Option<Redactor>) -> Result<Collected> {
+        output::try_writing(output)?;
         let mut snapshot = self.live.collect(&Span::new(self.interval, &self.command), true)?;
         if let Some(redactor) = redactor {
             redactor.redact(&mut snapshot);

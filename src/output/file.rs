@@ -5,7 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::NamedTempFile;
 
 pub fn is_stdout(path: &Path) -> bool {
     path == "-" || path == "/dev/stdout"
@@ -39,10 +40,36 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>)
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// For before long work whose result would be lost: fails if `write_file` could not make its draft.
+pub fn try_writing(path: &Path) -> Result<()> {
+    let existing = path.metadata().ok();
+    if is_stdout(path) || existing.as_ref().is_some_and(|it| !it.is_file() && !it.is_dir()) {
+        return Ok(());
+    }
+    ensure!(!path.is_dir(), "cannot write {}: it is a directory", path.display());
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    draft(&target, existing.as_ref()).map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
 fn buffered(sink: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut sink = BufWriter::new(sink);
     write(&mut sink)?;
     Ok(sink.flush()?)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn draft(path: &Path, existing: Option<&Metadata>) -> Result<NamedTempFile> {
+    let permissions = existing.map_or(Permissions::from_mode(0o666), Metadata::permissions);
+    let draft =
+        tempfile::Builder::new().prefix(".rocectl-").permissions(permissions).tempfile_in(folder_of(path));
+    // The error would name the draft, which means nothing to the user.
+    draft.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => anyhow!("its directory does not exist"),
+        kind => io::Error::from(kind).into(),
+    })
 }
 
 fn replace(
@@ -50,14 +77,7 @@ fn replace(
     existing: Option<Metadata>,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let permissions = existing.as_ref().map_or(Permissions::from_mode(0o666), Metadata::permissions);
-    let draft = tempfile::Builder::new().prefix(".rocectl-").permissions(permissions).tempfile_in(folder);
-    // The error would name the draft, which means nothing to the user.
-    let draft = draft.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => anyhow!("its directory does not exist"),
-        kind => io::Error::from(kind).into(),
-    })?;
+    let draft = draft(path, existing.as_ref())?;
     if let Some(existing) = existing {
         // Only root may give a file away, and not every file system has owners and modes.
         let _ = fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid()));
@@ -66,5 +86,5 @@ fn replace(
     buffered(draft.as_file(), write)?;
     draft.as_file().sync_all()?;
     draft.persist(path).map_err(|error| error.error)?;
-    Ok(File::open(folder)?.sync_all()?)
+    Ok(File::open(folder_of(path))?.sync_all()?)
 }

@@ -11,7 +11,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use rocectl_model::text::printable;
 
-pub use file::{is_stdout, make_folder, write_file, write_text};
+pub use file::{is_stdout, make_folder, try_writing, write_file, write_text};
 pub use inputs::{forget_input, refuse_input, remember_input};
 pub use json::{Versioned, json_line, print_foreign_json, print_json};
 

@@ -261,3 +261,14 @@ fn a_snapshot_keeps_what_a_command_printed_and_how_it_ended() {
     assert!(unpacked(&folder.path("host.tar.gz")).contains("42nd try"));
     assert!(folder.run("check host.tar.gz").stdout.contains("error[command-failed]"));
 }
+
+#[test]
+fn no_command_is_run_for_a_snapshot_that_cannot_be_saved() {
+    let folder = Folder::furnished();
+    let run = folder.run("snapshot --sysroot root -o missing/host.tar.gz -- sh -c 'echo $((6 * 7))nd try'");
+    assert!(
+        run.code == 2 && run.stderr.contains("does not exist") && !run.stderr.contains("42nd"),
+        "{}",
+        run.stderr
+    );
+}
