@@ -1,7 +1,12 @@
 //! The list of commands. Each one's arguments and help are in its own module.
 
+use std::ffi::OsString;
+use std::path::Path;
+
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
+use rocectl_model::text::printable;
 
 use crate::options::Status;
 use crate::{agent, commands};
@@ -60,6 +65,20 @@ enum Command {
 }
 
 impl Cli {
+    /// Exits if the command line is wrong or asks for help.
+    pub fn read(arguments: Vec<OsString>) -> Self {
+        Self::try_parse_from(arguments).unwrap_or_else(|mut error| {
+            if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+                && Path::new(word).exists()
+            {
+                let tip =
+                    format!("to check it, run `rocectl check {}`", printable(&shell_words::quote(word)));
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
+
     pub fn run(self) -> Result<Status> {
         match self.command {
             Command::Check(args) => args.run(),

@@ -26,11 +26,9 @@ mod watch;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
-
 /// Runs one command line, which starts with the program's name. It is public for `main` and the fuzzer.
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    match cli::Cli::parse_from(arguments).run() {
+    match cli::Cli::read(arguments).run() {
         Ok(status) => status.into(),
         Err(error) => {
             output::complain(&error);

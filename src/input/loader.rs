@@ -63,7 +63,7 @@ impl Loader {
         }
         match own {
             Some(OwnFile::Report) => self.skip(name, "it is a report of rocectl's, not evidence"),
-            Some(OwnFile::Stored) => self.skip(name, "it is one of rocectl's own files, not evidence"),
+            Some(OwnFile::Stored) => self.skip(name, "it is one of rocectl's own files, not evidence; give an intent with --intent, and waivers with --waivers"),
             Some(OwnFile::Rendering | OwnFile::RenderedTables) => {
                 let mut rendering = Collector::default();
                 rendering.read(name, whole)?;

@@ -10,6 +10,8 @@ fn a_file_in_the_wrong_place_is_named_for_what_it_is() {
         ("plan tests/frozen/snapshot-1.tar.gz", "cannot read an intent from tests/frozen/snapshot-1.tar.gz"),
         ("plan examples/fabric/broken", "name the intent first"),
         ("export --sysroot root --textfile missing/a.prom", "its directory does not exist"),
+        ("examples/host/ticket.txt", "run `rocectl check examples/host/ticket.txt`"),
+        ("check roce.toml", "give an intent with --intent"),
         ("render --platform env", "name an intent file"),
         ("sim roce.toml", "roce.toml is an intent; give it with --intent"),
         ("sim examples/scenarios/incast.toml examples/scenarios/storm.toml", "simulated on its own"),
