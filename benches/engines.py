@@ -1,6 +1,6 @@
 """The fluid engine against the packet engine: speed, agreement, and what a whole tuning costs.
 
-usage: engines.py [--only speed|tuning]
+usage: engines.py [--only speed|incast|tuning]
 
 It reads the corpus's `sim-next` scenarios. The packet runs take about two minutes in all.
 """
@@ -19,6 +19,12 @@ from sim import verdict
 SCENARIOS = CORPUS / "sim-next"
 LEAST_SPEED_UP = {"ring-1024": 100, "permutation-128": 100, "ring-ecmp-256": 50, "all-to-all-128": 30}
 
+# The engines differ most where a fast link is shared by very few senders, or by very many.
+INCAST = """version = 1
+topology = {{ kind = "star", hosts = {hosts}, rate = "400G" }}
+workload = [{{ kind = "incast", size = "10MB" }}]
+"""
+
 
 def run(path: Path, engine: str, seed: int = 1) -> tuple[Cost, Any]:
     cost = measure([ROCECTL, "sim", path, "--engine", engine, "--seed", str(seed), "--format", "json"])
@@ -27,20 +33,38 @@ def run(path: Path, engine: str, seed: int = 1) -> tuple[Cost, Any]:
     return cost, result
 
 
-def race(name: str) -> tuple[bool, float]:
-    """Also returns the packet engine's mean CPU time. The engines take turns, so both see the same load."""
-    path = SCENARIOS / f"speed-{name}.toml"
-    runs = [[run(path, engine, seed) for engine in ("packet", "fluid")] for seed in (1, 2, 3)]
-    packet, fluid = (statistics.mean(pair[side][0].cpu_seconds for pair in runs) for side in (0, 1))
-    least = LEAST_SPEED_UP[name]
-    text = f"{name}: {fluid:.3f} s, packets {packet:.1f} s: {packet / fluid:.0f} times (at least {least})"
-    is_met = verdict(text, packet / fluid >= least)
-    is_marked = any(pair[0][1]["ecn_marks"] for pair in runs)
+Pair = list[tuple[Cost, Any]]
+
+
+def run_both(path: Path) -> list[Pair]:
+    """The engines take turns, so both see the same load."""
+    return [[run(path, engine, seed) for engine in ("packet", "fluid")] for seed in (1, 2, 3)]
+
+
+def agree(name: str, runs: list[Pair]) -> bool:
+    is_marked, is_met = any(pair[0][1]["ecn_marks"] for pair in runs), True
     for figure, tolerance in (("mean", 0.03), ("max", 0.1)):
         expected, found = (sum(pair[side][1]["fct_ns"][figure] for pair in runs) for side in (0, 1))
         error, most = found / expected - 1, tolerance if is_marked else 0.005
         is_met &= verdict(f"{name}: {figure} time {error:+.2%} (within {most:.1%})", abs(error) <= most)
-    return is_met, packet
+    return is_met
+
+
+def race(name: str) -> tuple[bool, float]:
+    """Also returns the packet engine's mean CPU time."""
+    runs = run_both(SCENARIOS / f"speed-{name}.toml")
+    packet, fluid = (statistics.mean(pair[side][0].cpu_seconds for pair in runs) for side in (0, 1))
+    least = LEAST_SPEED_UP[name]
+    text = f"{name}: {fluid:.3f} s, packets {packet:.1f} s: {packet / fluid:.0f} times (at least {least})"
+    return verdict(text, packet / fluid >= least) & agree(name, runs), packet
+
+
+def incast(scratch: Path) -> bool:
+    is_met, path = True, scratch / "incast.toml"
+    for senders in (2, 4, 16, 64):
+        path.write_text(INCAST.format(hosts=senders + 1))
+        is_met &= agree(f"incast of {senders}", run_both(path))
+    return is_met
 
 
 def speed() -> bool:
@@ -80,11 +104,12 @@ def tuning(scratch: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", choices=["speed", "tuning"])
+    parser.add_argument("--only", choices=["speed", "incast", "tuning"])
     only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as scratch:
-        is_met = only == "tuning" or speed()
-        is_met &= only == "speed" or tuning(Path(scratch))
+        is_met = only not in (None, "speed") or speed()
+        is_met &= only not in (None, "incast") or incast(Path(scratch))
+        is_met &= only not in (None, "tuning") or tuning(Path(scratch))
     return 0 if is_met else 1
 
 
