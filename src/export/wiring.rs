@@ -4,10 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rocectl_catalog::Collector;
-use rocectl_intake::names::short_host_name;
 use rocectl_model::cabling::CableEnd;
 use rocectl_model::host::HostPort;
-use rocectl_model::text::natural_order;
+use rocectl_model::text::{natural_order, short_host_name};
 
 use super::page::Labels;
 use crate::operand;

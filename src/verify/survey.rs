@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rocectl_catalog::live::Stored;
-use rocectl_intake::names::short_host_name;
 use rocectl_intake::text::Document;
 use rocectl_model::Fabric;
 use rocectl_model::raw::Snapshot;
+use rocectl_model::text::short_host_name;
 
 use crate::agent::Request;
 use crate::agent::traffic::{IPERF, PERFTEST, Task, is_installed};

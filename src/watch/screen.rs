@@ -1,7 +1,6 @@
 //! Lays a frame out for a terminal of any size.
 
-use rocectl_intake::names::short_host_name;
-use rocectl_model::text::{count, natural_order, printable};
+use rocectl_model::text::{count, natural_order, printable, short_host_name};
 use rocectl_model::{Finding, Severity};
 
 use super::frame::{Frame, Port};

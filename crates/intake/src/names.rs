@@ -51,11 +51,6 @@ pub fn resolve_path(directory: Option<&str>, path: &str) -> String {
     format!("{root}{}", parts.join("/"))
 }
 
-/// A host's name without its domain, as prompts, launchers and LLDP spell it differently.
-pub fn short_host_name(name: &str) -> &str {
-    if name.parse::<std::net::IpAddr>().is_ok() { name } else { name.split('.').next().unwrap_or(name) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

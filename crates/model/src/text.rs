@@ -4,6 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt::Display;
 
+/// A host's name without its domain, as prompts, launchers and LLDP spell it differently.
+pub fn short_host_name(name: &str) -> &str {
+    if name.parse::<std::net::IpAddr>().is_ok() { name } else { name.split('.').next().unwrap_or(name) }
+}
+
 /// A decimal or `0x` hexadecimal number.
 pub fn parse_integer(text: &str) -> Option<u64> {
     let text = text.trim();

@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 
 use rocectl_model::benchmark::{Benchmark, Point, Traffic, Trouble};
 use rocectl_model::job::Library;
+use rocectl_model::text::short_host_name;
 
 use super::causes::Standing;
 use super::ceiling::Ceiling;
 use super::{Case, Judged, Judgement, ceiling, host_names, level, words};
 use crate::engine::Fault;
-use crate::history::short_name;
 
 /// Two runs of one test on one path agree to within this.
 const SAME: f64 = 0.8;
@@ -147,8 +147,8 @@ pub fn with_fewer_hosts(case: &Case<'_, '_>, level: &Point, standing: &Standing<
 pub fn with_perftest(case: &Case<'_, '_>, level: &Point, standing: &Standing<'_>) -> Option<Judged> {
     let own = case.result;
     let is_on_path = |other: &&Benchmark| {
-        let is_here =
-            host_names(own).any(|host| short_name(host) == short_name(&other.host) || host.is_empty());
+        let is_here = host_names(own)
+            .any(|host| short_host_name(host) == short_host_name(&other.host) || host.is_empty());
         let is_same_nic = own.devices.is_empty() || other.devices.iter().all(|it| own.devices.contains(it));
         is_perftest(other) && other.hosts != Some(1) && (is_here || other.host.is_empty()) && is_same_nic
     };

@@ -15,11 +15,11 @@ use foldhash::HashMap;
 use rocectl_model::benchmark::{Benchmark, Ticket, Trouble};
 use rocectl_model::host::{Host, HostPort};
 use rocectl_model::job::Observation;
+use rocectl_model::text::short_host_name;
 use rocectl_model::{Origin, Severity, Subject};
 
 use self::causes::Standing;
 use crate::engine::{Context, Fault, Recorder, Undecided, cause};
-use crate::history::short_name;
 use crate::job::anywhere;
 
 /// A result is compared with this many on each side of it. Those of one host lie together.
@@ -97,8 +97,10 @@ impl<'c, 'a> Surroundings<'c, 'a> {
     fn new(context: &'c Context<'a>, recorder: &Recorder) -> Self {
         let fabric = context.fabric;
         let mut hosts: HashMap<&str, (&Host, &[HostPort<'a>])> = HashMap::default();
-        hosts.extend(fabric.hosts.iter().map(|host| (short_name(&host.name), (host, &[][..]))));
-        hosts.extend(context.ports_by_host().map(|(host, ports)| (short_name(&host.name), (host, ports))));
+        hosts.extend(fabric.hosts.iter().map(|host| (short_host_name(&host.name), (host, &[][..]))));
+        hosts.extend(
+            context.ports_by_host().map(|(host, ports)| (short_host_name(&host.name), (host, ports))),
+        );
         let observations = fabric.hosts.iter().rev().flat_map(|host| host.job.observations());
         let logged = observations.filter_map(|(observation, origin)| match observation {
             Observation::Clue(name) => Some((name.as_str(), origin)),
@@ -116,10 +118,11 @@ impl<'c, 'a> Surroundings<'c, 'a> {
 
     fn case(&self, result: &'a Benchmark, others: &'a [Benchmark]) -> Case<'c, 'a> {
         let all = &self.context.fabric.hosts;
-        let names = BTreeSet::from_iter(host_names(result).map(short_name));
+        let names = BTreeSet::from_iter(host_names(result).map(short_host_name));
         let mut hosts = Vec::from_iter(names.into_iter().filter_map(|name| self.hosts.get(name).copied()));
         if all.len() <= FEW_HOSTS && !hosts.iter().any(|(host, _)| ceiling::shows_a_speed(host)) {
-            hosts = all.iter().filter_map(|host| self.hosts.get(short_name(&host.name)).copied()).collect();
+            hosts =
+                all.iter().filter_map(|host| self.hosts.get(short_host_name(&host.name)).copied()).collect();
         }
         let tickets =
             self.tickets.get(result.origin.source()).copied().into_iter().chain(self.complaint).collect();

@@ -15,7 +15,7 @@ pub(crate) use windows::Windows;
 
 use crate::engine::{Context, Report};
 pub(crate) use episodes::Survey;
-pub(crate) use series::{is_same_port, short_name};
+pub(crate) use series::is_same_port;
 
 /// Dates the findings, and adds the timeline.
 pub(crate) fn complete(report: &mut Report, context: &Context<'_>, survey: &Survey<'_>) {

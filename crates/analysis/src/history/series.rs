@@ -2,6 +2,7 @@
 
 use rocectl_model::counters::{Counters, step};
 use rocectl_model::history::Instant;
+use rocectl_model::text::short_host_name;
 use rocectl_model::{Known, Subject};
 
 use crate::network::{LinkEnd, Port};
@@ -55,15 +56,6 @@ pub(super) fn counters_of<'a>(end: &LinkEnd<'a>) -> impl Iterator<Item = &'a Cou
     all.into_iter().flatten()
 }
 
-/// A host's name without its domain.
-pub fn short_name(device: &str) -> &str {
-    if device.parse::<std::net::IpAddr>().is_ok() {
-        device
-    } else {
-        device.split('.').next().unwrap_or(device)
-    }
-}
-
 /// An exporter may know a port by only one of its names, and its host with or without the domain.
 pub fn is_same_port(a: &Subject, b: &Subject) -> bool {
     let has_same_name = match (&a.port, &b.port) {
@@ -71,5 +63,7 @@ pub fn is_same_port(a: &Subject, b: &Subject) -> bool {
         _ => a.rdma_device.is_some() && a.rdma_device == b.rdma_device,
     };
     has_same_name
-        && (a.device == b.device || a.device == short_name(&b.device) || short_name(&a.device) == b.device)
+        && (a.device == b.device
+            || a.device == short_host_name(&b.device)
+            || short_host_name(&a.device) == b.device)
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use rocectl_model::history::Instant;
+use rocectl_model::text::short_host_name;
 use rocectl_model::{Evidence, Finding, Origin, Severity, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::series::{is_same_port, short_name};
+use super::series::is_same_port;
 use super::trouble::Trouble;
 
 /// Events that are alike and start within this many seconds are one.
@@ -138,10 +139,11 @@ pub(super) fn fold(mut drafts: Vec<Draft>, findings: &[Finding]) -> Vec<Event> {
         finding
             .subjects
             .iter()
-            .for_each(|it| by_device.entry(short_name(&it.device)).or_default().push((finding, it)));
+            .for_each(|it| by_device.entry(short_host_name(&it.device)).or_default().push((finding, it)));
     }
     for draft in &mut drafts {
-        let mut on_device = by_device.get(short_name(&draft.event.subjects[0].device)).into_iter().flatten();
+        let mut on_device =
+            by_device.get(short_host_name(&draft.event.subjects[0].device)).into_iter().flatten();
         let finding = on_device.find(|(finding, subject)| draft.is_sign_of(finding, subject));
         (draft.event.rule, draft.event.severity) =
             finding.map(|(it, _)| (it.rule.clone(), it.severity)).unzip();

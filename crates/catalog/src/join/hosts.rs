@@ -6,10 +6,10 @@ use std::hash::BuildHasher;
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
-use rocectl_intake::names::short_host_name;
 use rocectl_model::host::{Host, UNNAMED};
 use rocectl_model::job::Observation;
 use rocectl_model::settings::{AnyFact, Settings};
+use rocectl_model::text::short_host_name;
 
 use super::{Clues, Fragment, ports};
 

@@ -1,9 +1,9 @@
 //! Keeps apart machines that share a name, and together the spellings of one.
 
+use rocectl_model::text::short_host_name;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use rocectl_intake::names::short_host_name;
 
 use super::labels::contrast;
 use super::subjects::{Clues, shared_folder};

@@ -1,10 +1,11 @@
 //! Names the port that output is about, where only a heading or a file's name says it.
 
 use foldhash::{HashMap, HashSet};
-use rocectl_intake::names::{find_in_path, is_netdev, short_host_name};
+use rocectl_intake::names::{find_in_path, is_netdev};
 use rocectl_intake::transcript::HeadingKind;
 use rocectl_model::host::{Host, RdmaPortName, UNNAMED};
 use rocectl_model::settings::Settings;
+use rocectl_model::text::short_host_name;
 
 use super::labels::{Label, contrast, key};
 use super::{Fragment, hosts, subjects};

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use rocectl_intake::names::short_host_name;
 use rocectl_intake::transcript::{Heading, HeadingKind};
 use rocectl_intake::{LazyRegex, lazy_regex};
 use rocectl_model::file_order;
+use rocectl_model::text::short_host_name;
 
 use super::labels::{Label, contrast, key};
 use super::namesakes;

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rocectl_intake::names::short_host_name;
 use rocectl_intake::transcript::Heading;
 use rocectl_model::counters::{Counter, Counters};
 use rocectl_model::history::{History, Instant};
 use rocectl_model::host::Host;
 use rocectl_model::origin::Standing;
+use rocectl_model::text::short_host_name;
 use rocectl_model::{Known, Origin, Subject};
 
 use super::names::{Meaning, Setting, in_ethtools_words};

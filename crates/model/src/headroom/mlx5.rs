@@ -38,11 +38,6 @@ impl Mlx5 {
     pub fn least_buffer(self, cell: Bytes) -> Bytes {
         Bytes(self.headroom().0.saturating_add(self.hysteresis.0).saturating_add(cell.0))
     }
-
-    /// The fill at which a buffer of this size pauses, if it is large enough to.
-    pub fn xoff(self, buffer: Bytes) -> Option<Bytes> {
-        buffer.0.checked_sub(self.headroom().0).map(Bytes)
-    }
 }
 
 #[cfg(test)]
@@ -58,9 +53,8 @@ mod tests {
     }
 
     #[test]
-    fn thresholds_hang_from_the_top_of_the_buffer() {
+    fn the_least_buffer_holds_more_than_the_headroom() {
         let nic = Mlx5::new(link(100, 7.0, 1500));
-        assert_eq!((nic.xoff(Bytes(130_944)), nic.xoff(Bytes(30_000))), (Some(Bytes(95_264)), None));
         assert_eq!(nic.least_buffer(Mlx5::CELL), Bytes(45_024));
     }
 }

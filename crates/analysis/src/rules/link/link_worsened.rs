@@ -2,10 +2,11 @@ use foldhash::HashMap;
 use rocectl_model::Severity;
 use rocectl_model::counters::{Counter, Direction};
 use rocectl_model::history::{Change, ChangeKind};
+use rocectl_model::text::short_host_name;
 
 use super::describe;
 use crate::engine::{Check, Context, Coverage, Fault, Recorder, Rule, Stage};
-use crate::history::{is_same_port, short_name};
+use crate::history::is_same_port;
 
 pub(super) const RULE: Rule = Rule {
     id: "link-worsened",
@@ -29,7 +30,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
     let mut by_host: HashMap<&str, Vec<&Change>> = HashMap::default();
     for change in &context.fabric.history.changes {
         if matches!(change.kind, ChangeKind::WentDown | ChangeKind::Slowed) {
-            by_host.entry(short_name(&change.subject.device)).or_default().push(change);
+            by_host.entry(short_host_name(&change.subject.device)).or_default().push(change);
         }
     }
     for cable in network.cables.iter().filter(|_| !by_host.is_empty()) {
@@ -37,7 +38,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
             let subject = end.subject();
             // A later snapshot may show the link up again, and a link that is down has no speed.
             let kind = if cable.is_down() { ChangeKind::WentDown } else { ChangeKind::Slowed };
-            let on_host = by_host.get(short_name(&subject.device)).into_iter().flatten();
+            let on_host = by_host.get(short_host_name(&subject.device)).into_iter().flatten();
             let own = on_host.filter(|it| is_same_port(&it.subject, &subject));
             let lasting = own.clone().find(|it| it.kind == kind && it.current.is_some());
             let was_counted = end.growth(Counter::LinkDowns).is_some_and(|downs| downs.amount > 0);

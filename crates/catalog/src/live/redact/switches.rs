@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Captures;
-use rocectl_intake::names::{is_name, short_host_name};
+use rocectl_intake::names::is_name;
 use rocectl_intake::{LazyRegex, lazy_regex};
 use rocectl_model::switch::Switch;
+use rocectl_model::text::short_host_name;
 
 use super::{Redactor, after_domain};
 use crate::switches::collect::{Transcript, without_statements};

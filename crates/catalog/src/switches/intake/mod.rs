@@ -7,12 +7,11 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use rayon::prelude::*;
-use rocectl_intake::names::short_host_name;
 use rocectl_intake::text::Line;
 use rocectl_intake::transcript::{Block, HeadingKind};
 use rocectl_model::fabric::Unread;
 use rocectl_model::switch::Switch;
-use rocectl_model::text::natural_order;
+use rocectl_model::text::{natural_order, short_host_name};
 
 use super::find::{Content, Fragment};
 use super::tables::clearing::Clearings;
