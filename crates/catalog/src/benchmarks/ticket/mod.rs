@@ -90,7 +90,11 @@ pub(crate) fn read(source: &Arc<str>, bytes: &[u8]) -> Option<Ticket> {
     ];
     let ends = ends.map(String::from_utf8_lossy);
     let is_about_speed = |text: &str| {
-        RESULT.is_match(text) || [&COMPLAINT, &RATE].into_iter().any(|pattern| is_written_in(pattern, text))
+        // A title is seldom a whole sentence.
+        let is_title = |line: &str| is_mostly_words(line) && !line.contains([':', '=']);
+        RESULT.is_match(text)
+            || is_on_a_line(&COMPLAINT, text, |line| is_written(line) || is_title(line))
+            || is_on_a_line(&RATE, text, is_written)
     };
     if !ends.iter().any(|text| is_about_speed(text)) {
         return None;
@@ -153,10 +157,10 @@ fn is_mostly_words(line: &str) -> bool {
     line.split(' ').filter(is_word).count() >= 4 && !line.trim().contains("  ") && !standing::is_log(line)
 }
 
-fn is_written_in(pattern: &LazyRegex, text: &str) -> bool {
+fn is_on_a_line(pattern: &LazyRegex, text: &str, counts: impl Fn(&str) -> bool) -> bool {
     pattern.find_iter(text).take(MOST_TRIES).any(|found| {
         let start = text[..found.start()].rfind('\n').map_or(0, |end| end + 1);
-        text[start..].lines().next().is_some_and(is_written)
+        text[start..].lines().next().is_some_and(&counts)
     })
 }
 

@@ -13,6 +13,7 @@ fn the_slow_rate_is_told_from_the_link_and_from_what_was_hoped_for() {
     let text = "We hoped for 11 GB/s from our 100G RoCE NICs, but we get only about 2.5 GB/s.\n";
     assert_eq!((rate(text), ticket(text).unwrap().link_gbps.unwrap().value), (20.0, 100.0));
     assert_eq!(rate("With RDMA, the rate fell from 92 Gbit/s to 40 Gbit/s after the move.\n"), 40.0);
+    assert_eq!(rate("ib_write_bw between two 400G hosts slow, only 180 Gb/s over RoCE\n"), 180.0);
     assert_eq!(rate("两台机器之间 RoCE 带宽只有 12 Gb/s\n"), 12.0);
 }
 

@@ -11,7 +11,6 @@ pub const COLLECT: Collect = Collect {
         optional("show interfaces diagnostics optics"),
         optional("show class-of-service shared-buffer"),
         optional("show bgp summary"),
-        optional("show class-of-service shared-buffer"),
         optional("show log messages | last 2000"),
     ],
     counters: &[needed("show interfaces extensive"), optional("show interfaces queue")],
