@@ -12,6 +12,12 @@ def pytest_itemcollected(item):
         item.add_marker("lab")
 
 
+def pytest_collection_modifyitems(items):
+    """The lab's files are the long ones. With the short ones last, the workers end together."""
+    files = {item.path for item in items if item.get_closest_marker("lab")}
+    items.sort(key=lambda item: item.path not in files)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

@@ -170,7 +170,7 @@ def is_harmless(name, line):
         # In generic netlink the first byte is the command: GETFAMILY, and ethtool's MODULE_EEPROM_GET.
         "sendto": r'nlmsg_type=(RTM_GET|0x140[15b]|nlctrl, [^"]*"\\x03|ethtool, [^"]*"\\x1f)',
         # strace does not decode ethtool's commands either, but the driver counts the ones that write.
-        "ioctl": "SIOCETHTOOL|TCGETS|TIOCGWINSZ",
+        "ioctl": "SIOCETHTOOL|TCGETS|TIOCGWINSZ|FIONREAD",
     }
     return name in always.split() or name in only_if and re.search(only_if[name], line)
 
