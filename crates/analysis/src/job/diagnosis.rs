@@ -1,7 +1,7 @@
 //! Reports a failure whose cause no other rule found: what it shows, the causes left open, and what settles each.
 
 use rocectl_model::Severity;
-use rocectl_model::job::{Candidate, Clue, FailureKind, Symptom};
+use rocectl_model::job::{Candidate, Clue, FailureKind};
 use rocectl_model::text::{count, join, shell_word};
 
 use super::addresses;
@@ -16,18 +16,8 @@ const MOST_QUOTED: usize = 2;
 
 /// Records a finding for each of the first symptoms of these kinds.
 pub fn report(context: &Context<'_>, recorder: &mut Recorder, kinds: &[FailureKind], severity: Severity) {
-    report_where(context, recorder, |symptom| kinds.contains(&symptom.kind), severity);
-}
-
-/// The same for any choice of symptoms.
-pub fn report_where(
-    context: &Context<'_>,
-    recorder: &mut Recorder,
-    is_wanted: impl Fn(&Symptom) -> bool,
-    severity: Severity,
-) {
     let timeline = Timeline::of(context);
-    let own = timeline.0.iter().filter(|reports| is_wanted(reports.symptom()));
+    let own = timeline.0.iter().filter(|reports| kinds.contains(&reports.symptom().kind));
     let mut faults = Vec::new();
     for reports in own {
         match timeline.place(reports) {

@@ -120,9 +120,6 @@ pub struct Symptom {
     /// For an echo or a failure that nothing explains: whether RDMA is known to have a part in it.
     #[serde(default)]
     pub is_of_rdma: bool,
-    /// Whether it is about registering memory. Queues and other resources are refused in the same ways.
-    #[serde(default)]
-    pub is_of_registration: bool,
     /// Likeliest first.
     #[serde(default, rename = "cause")]
     pub causes: Vec<Candidate>,

@@ -26,7 +26,6 @@ mod port_unusable;
 mod ports_share_subnet;
 mod rdma_not_used;
 mod registration_failed;
-mod resource_refused;
 mod startup_failed;
 mod variable_wrong;
 mod verbs_device_hidden;
@@ -70,7 +69,6 @@ pub(super) const LAST: &[&Rule] = &[
     &connect_failed::RULE,
     &completion_error::RULE,
     &registration_failed::RULE,
-    &resource_refused::RULE,
     &startup_failed::RULE,
     &failure_unexplained::RULE,
 ];
