@@ -1,4 +1,4 @@
-//! Lists and files of hosts. Their parsers are part of the binary, so they are included by path.
+//! Lists and files of hosts. Their parsers are private, so they are included by path.
 #![no_main]
 
 #[allow(dead_code)]
@@ -6,6 +6,14 @@
 mod ssh {
     pub mod host;
     pub mod host_file;
+}
+
+/// No input is near the limit on a file's size.
+mod operand {
+    pub fn read_bytes_from(mut input: impl std::io::Read, _most_mebibytes: u64) -> std::io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes).map(|_| bytes)
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

@@ -69,7 +69,7 @@ fn check(context: &Context<'_>, recorder: &mut Recorder) {
         let sentence = format!("The cables are swapped either at {}, or at {}.", way(0), way(1));
         let quoted = [0, 1].into_iter().flat_map(example);
         let fault = Fault::warning("Hosts on the same leaves are cabled in two ways, so traffic between them crosses the spines.")
-            .detail(printable(&sentence).into_owned())
+            .detail(printable(&sentence))
             .quote(quoted.filter_map(|&end| topology.link_at(end)).map(|link| link.origin))
             .advise("See in your design which leaf each NIC belongs on. Move the cables of the hosts that differ from it, and the addresses too if they follow the leaf.");
         let mut ends = sides.concat();
