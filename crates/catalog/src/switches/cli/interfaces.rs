@@ -90,7 +90,7 @@ pub fn gather(blocks: &[Block], notes: &mut Notes) -> PerPort<Statement> {
         for line in body {
             match (line.word(0), profiles.defined(line.word(1))) {
                 ("profile", Some(commands)) => {
-                    lines.extend(commands.iter().map(|it| it.reworded(&it.words()[1..])))
+                    lines.extend(commands.iter().map(|it| it.reworded(&it.words_from(1))))
                 }
                 _ => lines.push(line.clone()),
             }

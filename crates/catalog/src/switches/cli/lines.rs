@@ -59,7 +59,7 @@ fn stanza(body: &[Statement]) -> Vec<String> {
                 !earlier.ends_with("flow-control on") && !earlier.contains("flow-control mode")
             }),
             ["no", "service-policy" | "service-profile" | "trust-map" | "qos-map" | "mtu", ..] => {
-                let negated = line.words()[1..].join(" ");
+                let negated = line.words_from(1).join(" ");
                 lines.retain(|earlier| !earlier.starts_with(&negated));
             }
             _ => lines.push(format!("{under}{}", text(line))),

@@ -75,7 +75,7 @@ impl Platform {
 /// What the `interface` headings name.
 pub fn port_names(blocks: &[Block]) -> impl Iterator<Item = String> {
     let stanzas = blocks.iter().filter(|block| block.head.word(0) == "interface");
-    stanzas.map(|block| block.head.words()[1..].concat())
+    stanzas.map(|block| block.head.words_from(1).concat())
 }
 
 /// The lines of each named object of one kind. A repeated block adds to the earlier one.
@@ -160,7 +160,7 @@ pub fn system_qos(blocks: &[Block]) -> Vec<&Statement> {
 pub fn tunnel(blocks: &[Block], kind: &str) -> Fact<String> {
     let mut heads = blocks.iter().map(|block| &block.head);
     let found = heads.find(|head| head.word(0) == "interface" && head.word(1).starts_with(kind));
-    found.map_or_else(Fact::default, |head| head.fact(head.words()[1..].concat()))
+    found.map_or_else(Fact::default, |head| head.fact(head.words_from(1).concat()))
 }
 
 /// Identifies bindings for [`super::notes::Shared`]: ports that name the same objects share their QoS.

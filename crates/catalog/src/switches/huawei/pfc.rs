@@ -128,8 +128,8 @@ fn priorities(profile: &View, notes: &mut Notes) -> Fact<PrioritySet> {
 
 /// Some releases put several thresholds on one line.
 fn read_buffer(entry: &Entry, group: &mut BufferGroup, notes: &mut Notes) {
-    let words = entry.line.words();
-    for part in words[4..].chunk_by(|_, next| !matches!(*next, "xon" | "xoff" | "hdrm" | "guaranteed")) {
+    let words = entry.line.words_from(4);
+    for part in words.chunk_by(|_, next| !matches!(*next, "xon" | "xoff" | "hdrm" | "guaranteed")) {
         match *part {
             ["hdrm", ref stated @ ..] => {
                 let headroom = match size(stated) {

@@ -23,27 +23,26 @@ impl Bindings {
     pub fn read<'a>(lines: impl Iterator<Item = &'a Statement>, notes: &mut Notes) -> Self {
         let mut bindings = Self::default();
         for line in lines {
-            let words = line.words();
-            let (slot, name) =
-                match if line.word(1) == "unit" { words.get(3..).unwrap_or_default() } else { &words[1..] } {
-                    ["classifiers", "dscp", name] => (&mut bindings.dscp, name),
-                    ["classifiers", "ieee-802.1", name, ..] => (&mut bindings.pcp, name),
-                    ["forwarding-class", name] => (&mut bindings.fixed_class, name),
-                    ["congestion-notification-profile", name] => (&mut bindings.profile, name),
-                    ["scheduler-map", name] => (&mut bindings.scheduler_map, name),
-                    ["rewrite-rules", "dscp", name, ..] => (&mut bindings.rewrite, name),
-                    []
-                    | ["rewrite-rules" | "rewrite-value" | "shaping-rate", ..]
-                    | ["classifiers", "dscp-ipv6" | "exp", ..] => continue,
-                    ["forwarding-class-set" | "output-traffic-control-profile", ..] => {
-                        bindings.hierarchical = Some(notes.not_understood(&line.origin));
-                        continue;
-                    }
-                    _ => {
-                        bindings.unread = Some(notes.not_understood(&line.origin));
-                        continue;
-                    }
-                };
+            let words = line.words_from(if line.word(1) == "unit" { 3 } else { 1 });
+            let (slot, name) = match words.as_slice() {
+                ["classifiers", "dscp", name] => (&mut bindings.dscp, name),
+                ["classifiers", "ieee-802.1", name, ..] => (&mut bindings.pcp, name),
+                ["forwarding-class", name] => (&mut bindings.fixed_class, name),
+                ["congestion-notification-profile", name] => (&mut bindings.profile, name),
+                ["scheduler-map", name] => (&mut bindings.scheduler_map, name),
+                ["rewrite-rules", "dscp", name, ..] => (&mut bindings.rewrite, name),
+                []
+                | ["rewrite-rules" | "rewrite-value" | "shaping-rate", ..]
+                | ["classifiers", "dscp-ipv6" | "exp", ..] => continue,
+                ["forwarding-class-set" | "output-traffic-control-profile", ..] => {
+                    bindings.hierarchical = Some(notes.not_understood(&line.origin));
+                    continue;
+                }
+                _ => {
+                    bindings.unread = Some(notes.not_understood(&line.origin));
+                    continue;
+                }
+            };
             *slot = Some(line.reworded(&[name]));
         }
         bindings

@@ -27,7 +27,7 @@ pub fn uses<'a>(lines: impl Iterator<Item = &'a Statement>) -> Vec<Use> {
         let is_egress = line.word(6).starts_with("output");
         if is_egress || line.word(6).starts_with("input") {
             let is_filter = line.word(5) == "filter";
-            uses.extend(line.words()[7..].iter().map(|&name| Use {
+            uses.extend(line.words_from(7).iter().map(|&name| Use {
                 is_filter,
                 is_egress,
                 name: name.to_owned(),
@@ -63,7 +63,7 @@ impl Firewall {
     }
 
     fn read_term(&self, line: &Statement, term: &mut Term, notes: &mut Notes) {
-        match line.words()[1..] {
+        match line.words_from(1)[..] {
             ["from", "dscp" | "traffic-class", ref list @ ..] => {
                 list.iter().for_each(|it| term.match_dscp(it))
             }

@@ -177,9 +177,9 @@ fn per_port(
         let settings = ranges
             .iter()
             .filter(|line| line.word(1) == lines[0].word(1) && !line.word(2).starts_with("member"));
-        let settings: Vec<_> = settings.map(|line| line.reworded(&line.words()[1..])).collect();
+        let settings: Vec<_> = settings.map(|line| line.reworded(&line.words_from(1))).collect();
         for member in members {
-            match expand_ports(&member.words()[3..].join(" ").replace(" to ", "-")) {
+            match expand_ports(&member.words_from(3).join(" ").replace(" to ", "-")) {
                 Ok(names) => known.add(names, &settings, &member.origin, notes),
                 Err(error) => {
                     drop(notes.report(&member.origin, &format!("this range was not read: {error}")))
@@ -223,7 +223,7 @@ fn addresses(lines: &[Statement]) -> Addresses {
 }
 
 fn read_link(line: &Statement, port: &mut SwitchPort, notes: &mut Notes) {
-    match line.words()[1..] {
+    match line.words_from(1)[..] {
         ["description", text] => port.description = line.fact(without_secret(text)),
         ["disable"] => port.enabled = line.fact(false),
         ["mtu", size] => port.frame_mtu = notes.read(size.parse().ok(), &line.origin),

@@ -94,9 +94,11 @@ const MOST_INHERITED: usize = 1_000_000;
 
 /// A group's statement as it applies under `place`, if it does. Patterns below that keep their `*`.
 fn placed(path: &Statement, place: &[&str]) -> Option<Statement> {
-    let words = path.words();
-    let words: Vec<&str> =
-        words[2..].iter().map(|word| word.trim_start_matches('<').trim_end_matches('>')).collect();
+    let words: Vec<&str> = path
+        .words_from(2)
+        .into_iter()
+        .map(|word| word.trim_start_matches('<').trim_end_matches('>'))
+        .collect();
     let (start, rest) = words.split_at_checked(place.len())?;
     start
         .iter()

@@ -35,7 +35,7 @@ pub fn actions(acls: &Paths, uses: &[(String, bool)]) -> Vec<Action> {
 fn term(lines: &[Statement]) -> Term {
     let mut term = Term::default();
     for line in lines {
-        match line.words()[1..] {
+        match line.words_from(1)[..] {
             ["match", "ip", "dscp", dscp] => term.match_dscp(dscp),
             ["match", "ip", "protocol", protocol] => term.match_protocol(protocol),
             ["match", "ip", "tcp", ..] => term.match_protocol("tcp"),

@@ -57,7 +57,7 @@ pub fn read(blocks: &[Block], notes: &mut Notes) -> Switch {
         interfaces::fill_defaults(&mut port, &Fact::unknown(Gap::NoKnownDefault), notes);
         // The link between two VLT peers says `no switchport`, and carries every VLAN with its tag.
         let lists_port = |line: &Statement| {
-            ranges::expand_ports(&line.words()[1..].concat())
+            ranges::expand_ports(&line.words_from(1).concat())
                 .is_ok_and(|names| names.iter().any(|it| same_port(it, &port.name)))
         };
         if let Some(line) = interconnects.iter().find(|line| lists_port(line)) {

@@ -27,6 +27,11 @@ impl Statement {
         self.words.iter().map(String::as_str).collect()
     }
 
+    /// Empty if the line ends sooner.
+    pub fn words_from(&self, index: usize) -> Vec<&str> {
+        self.words.iter().skip(index).map(String::as_str).collect()
+    }
+
     /// Empty beyond the last word.
     pub fn word(&self, index: usize) -> &str {
         self.words.get(index).map_or("", String::as_str)

@@ -198,3 +198,10 @@ fn a_login_banner_does_not_end_a_configuration() {
     ));
     assert!(has_pfc(&leaf.ports[0]));
 }
+
+#[test]
+fn a_statement_that_ends_early_changes_nothing() {
+    let whole = include_str!("../junos/samples/lossless.cfg");
+    let cut = format!("{whole}set class-of-service interfaces\n");
+    assert_eq!(summary(&fabric(&[("leaf.cfg", &cut)])), summary(&fabric(&[("leaf.cfg", whole)])));
+}

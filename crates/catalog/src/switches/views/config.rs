@@ -258,7 +258,7 @@ impl Grammar {
         if interfaces.is_full() {
             return;
         }
-        let names = self.interfaces(&heading.words()[1..]).unwrap_or_else(|error| {
+        let names = self.interfaces(&heading.words_from(1)).unwrap_or_else(|error| {
             notes.report(&heading.origin, &format!("this stanza was not read: {error}"));
             Vec::new()
         });

@@ -38,7 +38,7 @@ pub fn policer(words: &[&str]) -> Effect {
 type Term = Match<()>;
 
 fn term_of(entry: &Entry) -> Term {
-    match entry.line.words()[1..] {
+    match entry.line.words_from(1)[..] {
         ["any"] => Term::ALL,
         ["dscp", ref list @ ..] | ["ipv6", "dscp", ref list @ ..]
             if let Some(dscps) = ranges::dscps(list) =>

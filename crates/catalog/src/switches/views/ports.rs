@@ -111,7 +111,7 @@ fn channel_name(config: &Config, membership: &Entry, exists: impl Fn(&str) -> bo
 
 fn addresses(view: &View) -> Addresses {
     let address = |entry: &Entry| {
-        let value = match entry.line.words()[2..] {
+        let value = match entry.line.words_from(2)[..] {
             [prefix, ..] if prefix.contains('/') => prefix.parse().ok()?,
             [address, mask, ..] => match mask.trim_start_matches('/').parse() {
                 Ok(length) => IpNet::new(address.parse().ok()?, length).ok()?,
