@@ -19,7 +19,7 @@ A port's peers are those on the same platform, model and tier that face the same
 quarters of them agree against it, or all the others do. Ports whose cabling is unknown are compared within their
 switch and speed, and only a lone exception is reported. So is a port without PFC that faces an unseen host, when
 its neighbours have PFC, and one whose cabling is unknown, when the others in its VLAN or mode have. This is a warning,
-or a note where the others are too few to show a habit.",
+or a note where a line turns its PFC off and the others are too few to show a habit.",
     stage: Stage::Speed,
     coverage: Coverage::Optional,
     explained_by: &[
@@ -162,7 +162,10 @@ fn find_forgotten_ports(network: &Network<'_>, node: usize, recorder: &mut Recor
         let is_one_vlan = example.mode.value() == Some(&PortMode::Access);
         let fewest = if example.channel.known().is_some() && !is_one_vlan { 6 } else { 3 };
         let is_rare = without.len() * fewest <= with.len();
-        if without.len() > 1 && !(is_rare && is_one_vlan) {
+        // Beside so few, a port that was left at its default is likelier a link to another network.
+        let is_stated = |port: &SwitchPort| port.pfc.mode.origin().is_some_and(|it| it.line().is_some());
+        let is_turned_off = matches!(without[..], [(_, port)] if is_stated(port));
+        if !(is_turned_off || is_rare && (without.len() == 1 || is_one_vlan)) {
             continue;
         }
         let severity = if is_rare { Severity::Warning } else { Severity::Info };
